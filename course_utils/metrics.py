@@ -1,7 +1,7 @@
 """Measuring an effect, and grading a ranking, on data from an experiment.
 
-Every function takes `y` (the outcome), `treatment` (0 or 1) and `score` (higher is targeted
-first) by keyword, and matches rows by position. Customers with equal scores are never split, so
+`y` (the outcome), `treatment` (0 or 1) and `score` (higher is targeted first) are passed by
+keyword, and their rows are matched by position. Customers with equal scores are never split, so
 row order does not matter. Pass `propensity`, each customer's chance of treatment, when that
 chance varies. All intervals are 95% intervals; `course_utils.estimate` explains them.
 """
@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from course_utils._inputs import Trial, check_trial
+from course_utils._inputs import Trial, check_trial, column
 from course_utils._ranking import Ranking
 from course_utils.estimate import Estimate, Moments, Outcome, difference_in_means, mean_moments
 
@@ -20,6 +20,7 @@ __all__ = [
     "Estimate",
     "ate",
     "compare",
+    "mean",
     "qini_coefficient",
     "qini_curve",
     "uplift_area",
@@ -33,6 +34,18 @@ def ate(*, y: ArrayLike, treatment: ArrayLike, propensity: ArrayLike | None = No
     trial = check_trial(y, treatment, propensity)
     effect = difference_in_means(trial.y, trial.arm == 1, trial.weight, Outcome.of(trial.y))
     return effect.estimate()
+
+
+def mean(values: ArrayLike) -> Estimate:
+    """The mean of independent values, such as labels or repeated runs, with Student's interval."""
+    from scipy.special import stdtrit  # a slow import, which no other metric needs
+
+    numbers = column("values", values).astype(float, copy=False)
+    if len(numbers) < 2:
+        raise ValueError("values has one number, and an interval needs at least two.")
+    value, se = float(numbers.mean()), float(numbers.std(ddof=1) / np.sqrt(len(numbers)))
+    reach = float(stdtrit(len(numbers) - 1, 0.975)) * se
+    return Estimate(value, se, value - reach, value + reach)
 
 
 def qini_curve(
@@ -222,8 +235,8 @@ def _area(trial: Trial, rankings: list[tuple[int, Ranking]]) -> Estimate:
     if np.abs(rank).max() < 0.1 / n:  # no two customers in one arm are ranked apart
         return Estimate(0.0, 0.0, 0.0, 0.0)
     side = member[1] - member[0]
-    mean = by_arm(share * trial.y)
-    residual = share * (trial.y - mean)
+    level = by_arm(share * trial.y)
+    residual = share * (trial.y - level)
     product = residual * rank
     value = product @ side
 
@@ -237,6 +250,6 @@ def _area(trial: Trial, rankings: list[tuple[int, Ranking]]) -> Estimate:
     square = lever * lever
     squares = member @ square
     typical = member @ (square * square) / np.maximum(squares, np.finfo(float).tiny)
-    skew = 2 * (outcome.balance - mean) @ (square * lever)
+    skew = 2 * (outcome.balance - level) @ (square * lever)
     unseen = outcome.event**2 * typical.sum()
     return Moments(value, influence @ influence, unseen, skew, squares.sum()).estimate()

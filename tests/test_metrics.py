@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
+from scipy import stats
 from sklift import metrics as sklift
 
 from course_utils import metrics, simulate
@@ -175,3 +176,20 @@ def test_an_estimate_formats_and_scales():
     estimate = Estimate(0.05, 0.01, 0.03, 0.08)
     assert f"{estimate:+.0%}" == "+5% (95% interval +3% to +8%)"
     assert repr(-100 * estimate) == "-5 (95% interval -8 to -3)"
+
+
+@pytest.mark.parametrize("n", [2, 8, 5_000])
+def test_a_mean_has_students_interval(n):
+    values = np.random.default_rng(n).exponential(size=n)
+    found = metrics.mean(pd.Series(values))
+    assert (found.value, found.se) == pytest.approx((values.mean(), stats.sem(values)))
+    interval = stats.ttest_1samp(values, 0).confidence_interval()
+    assert (found.low, found.high) == pytest.approx(tuple(interval))
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"), [([1.0], "at least two"), ([], "shape"), ([1, np.nan], "missing")]
+)
+def test_a_mean_refuses_what_gives_no_interval(values, cause):
+    with pytest.raises(ValueError, match=cause):
+        metrics.mean(values)

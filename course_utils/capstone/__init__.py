@@ -2,7 +2,6 @@
 
 from course_utils.capstone._baselines import Strategy
 from course_utils.capstone._brief import Brief, EntryError, Pilot
-from course_utils.capstone._marking import mark
 from course_utils.capstone._scoring import Result, baselines, check, practice, score
 
 __all__ = [
@@ -13,7 +12,6 @@ __all__ = [
     "Strategy",
     "baselines",
     "check",
-    "mark",
     "practice",
     "score",
 ]

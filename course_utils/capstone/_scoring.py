@@ -8,9 +8,9 @@ from threading import Event, Thread
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 from tqdm.auto import tqdm
 
+from course_utils import metrics
 from course_utils.capstone._baselines import BASELINES
 from course_utils.capstone._brief import Brief, Entry, EntryError, Message, RunPilot, connect, play
 from course_utils.capstone._market import Market
@@ -30,13 +30,13 @@ class Result:
     @property
     def points(self) -> Estimate:
         """The score: profit as a percentage of the oracle's, averaged over the worlds."""
-        return _mean(self.worlds["points"])
+        return metrics.mean(self.worlds["points"])
 
     def minus(self, other: "Result") -> Estimate:
         """The lead in points over another entry, paired world by world."""
         if not self.worlds["oracle"].equals(other.worlds["oracle"]):
             raise ValueError("These results are from different worlds. Use one seed and worlds=.")
-        return _mean(self.worlds["points"] - other.worlds["points"])
+        return metrics.mean(self.worlds["points"] - other.worlds["points"])
 
     def __repr__(self) -> str:
         return f"Points: {self.points:.0f}"
@@ -73,12 +73,12 @@ def check(number: str, entry: Entry) -> None:
             "16.1 is not attempted yet. Fill in the cell above and run it, then check again."
         ) from None
     print(f"Your entry scores {result.points:.0f}.\nScoring the baselines ...\n", flush=True)
-    print(table({"your entry": result} | baselines()))
+    print(_table({"your entry": result} | baselines()))
     if result.points.value <= 0:
         raise EntryError("16.1 is not there yet. The entry keeps the rules, but makes no profit.")
 
 
-def table(results: dict[str, Result]) -> str:
+def _table(results: dict[str, Result]) -> str:
     """Each result's points, and its paired lead over the recipe, as text."""
     width = max(map(len, results))
     lines = [f"{'':{width}}  Points  Lead over the recipe"]
@@ -126,10 +126,3 @@ def _trade(entry: Entry, market: Market) -> Message:
 @cache
 def _baseline(name: str, seed: int, worlds: int) -> pd.DataFrame:
     return score(BASELINES[name], seed=seed, worlds=worlds).worlds
-
-
-def _mean(values: pd.Series) -> Estimate:
-    """A mean over worlds, with Student's interval."""
-    mean, se = float(values.mean()), float(values.sem())
-    reach = float(stdtrit(len(values) - 1, 0.975)) * se
-    return Estimate(mean, se, mean - reach, mean + reach)

@@ -68,11 +68,10 @@ class Kernel:
                 return {"outputs": tried.outputs, "error": tried.error}
             case {"campaign": expression}:
                 self.entry = eval(expression, vars(self.main))
-            case {"customers": _}:
-                from course_utils.capstone._brief import play
-                from course_utils.capstone._wire import unpack
+            case {"brief": brief}:
+                from course_utils.capstone import remote
 
-                return play(self.entry, unpack(message), self.ask)
+                return remote.enter(self.entry, brief, self.ask)
         return {}
 
     def run(self, source: str, name: str, index: int) -> None:

@@ -3,22 +3,20 @@
 import pickle
 import time
 from base64 import b64encode
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from course_utils.checks import find
-from course_utils.checks.attempt import Attempt
+from course_utils.checks.attempt import Attempt, plain
 from course_utils.checks.exercise import Task
 from course_utils.checks.judge import Status, judge
 from course_utils.classroom.notebook import Notebook, Statement
-from course_utils.classroom.process import Process, Runner, StoppedError
+from course_utils.classroom.process import Message, Process, Runner, StoppedError
 from course_utils.classroom.sets import CAPSTONE, ExerciseSet
-
-if TYPE_CHECKING:
-    from course_utils.capstone._market import Market
 
 #: A whole notebook, and one world of the capstone, get these multiples of a statement's time.
 NOTEBOOK_TIMES, WORLD_TIMES = 20, 4
@@ -61,7 +59,7 @@ def prepare(exercises: ExerciseSet) -> None:
     """Import what marking a set needs. Threads that import side by side can deadlock."""
     for number in exercises.answers:
         if number == CAPSTONE:
-            import_module("course_utils.capstone")
+            import_module("course_utils.capstone.remote")
         else:
             _inputs(number)
 
@@ -219,8 +217,8 @@ def _judge(number: str, reply: Any) -> Mark:
             return Mark("crashed", error[:MAX_TEXT])
         case {"outputs": list(outputs), "error": None | str() as error}:
             try:
-                verdict = judge(exercise, Attempt(outputs, error))
-            except (ValueError, LookupError, RecursionError):
+                verdict = judge(exercise, Attempt(plain(outputs), error))
+            except (ValueError, LookupError, OverflowError, RecursionError):
                 pass  # no run of `attempt` gives such outputs
             else:
                 known = any(verdict.detail == mistake.message for mistake in exercise.mistakes)
@@ -230,23 +228,16 @@ def _judge(number: str, reply: Any) -> Mark:
 
 def _play(process: Process, expression: str, exam: Exam) -> Mark:
     """The capstone's market stays in this process, with the seed and the truth."""
-    from course_utils.capstone._brief import EntryError, Message
-    from course_utils.capstone._marking import _converse
-    from course_utils.capstone._scoring import tally
+    from course_utils.capstone import EntryError, remote
 
-    def trade(market: "Market") -> Message:
-        with process.watched(WORLD_TIMES * process.runner.seconds):
-            try:
-                return _converse(process.popen, market)
-            except EntryError as error:
-                refusal = error
-        raise refusal
+    def converse(message: Message, respond: Callable[[Any], Message | None]) -> Any:
+        return process.ask(message, WORLD_TIMES * process.runner.seconds, respond)
 
     match process.ask({"campaign": expression}, process.runner.seconds):
         case {"failed": str(error)}:
             return Mark("crashed", error[:MAX_TEXT])
     try:
-        points = tally(trade, exam.seed, exam.worlds).points
+        points = remote.score(converse, seed=exam.seed, worlds=exam.worlds).points
     except EntryError as refusal:
         if str(refusal).startswith("NotImplementedError"):
             return Mark("not attempted")

@@ -6,7 +6,7 @@ import site
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from tempfile import TemporaryDirectory
@@ -22,6 +22,8 @@ MAX_PROCESSES = 64
 _START_SECONDS = 120
 _INHERITED = ["PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"]
 _BADGE = "UPLIFT_COURSE_RUN"  # in the environment of all that one student's code starts
+
+Message = dict[str, Any]
 
 
 class StoppedError(Exception):
@@ -78,22 +80,35 @@ class Process:
             self.close()
             raise OSError(f"Python did not start. {error}") from None
 
-    def ask(self, message: dict[str, Any], seconds: float) -> Any:
-        """The reply to a message. It comes from the student's process, so it may be anything."""
-        assert self.popen.stdin and self.popen.stdout
-        with self.watched(seconds):
-            self.popen.stdin.write(json.dumps(message).encode() + b"\n")
-            self.popen.stdin.flush()
-            line = self.popen.stdout.readline(MAX_MESSAGE)
-            if len(line) == MAX_MESSAGE:
-                raise StoppedError(f"It returned over {MAX_MESSAGE // 10**6} MB of data.")
-            reply = json.loads(line, parse_int=float)
+    def ask(
+        self,
+        message: Message,
+        seconds: float,
+        respond: Callable[[Any], Message | None] = lambda _: None,
+    ) -> Any:
+        """The reply to a message. It comes from the student's process, so it may be anything.
+
+        For as long as `respond` has an answer to the reply, the talk goes on, within the same time.
+        """
+        with self._watched(seconds):
+            reply = self._exchange(message)
+            while answer := respond(reply):
+                reply = self._exchange(answer)
         if reply == "memory":
             raise StoppedError(self.too_big)
         return reply
 
+    def _exchange(self, message: Message) -> Any:
+        assert self.popen.stdin and self.popen.stdout
+        self.popen.stdin.write(json.dumps(message).encode() + b"\n")
+        self.popen.stdin.flush()
+        line = self.popen.stdout.readline(MAX_MESSAGE)
+        if len(line) == MAX_MESSAGE:
+            raise StoppedError(f"It returned over {MAX_MESSAGE // 10**6} MB of data.")
+        return json.loads(line)
+
     @contextmanager
-    def watched(self, seconds: float) -> Iterator[None]:
+    def _watched(self, seconds: float) -> Iterator[None]:
         """Hold the process to its limits while the block talks to it."""
         done = Event()
         watcher = Thread(target=self._watch, args=(seconds, done), daemon=True)

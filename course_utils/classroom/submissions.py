@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from pathlib import Path, PureWindowsPath
@@ -161,10 +163,14 @@ def _file(name: str, opener: Opener, depth: int) -> Entry:
 
 @lru_cache(maxsize=8)  # a few stay open: a class can have more zips than a process has handles
 def _archive(opener: Opener) -> ZipFile:
-    try:
-        return ZipFile(opener(), metadata_encoding="utf-8")  # many tools omit the UTF-8 flag
-    except UnicodeDecodeError:
-        return ZipFile(opener())
+    with ExitStack() as cleanup:
+        file = cleanup.enter_context(opener())
+        try:
+            archive = ZipFile(file, metadata_encoding="utf-8")  # many tools omit the UTF-8 flag
+        except UnicodeDecodeError:
+            archive = ZipFile(file)
+        weakref.finalize(archive, cleanup.pop_all().close)  # ZipFile closes no file that it is lent
+    return archive
 
 
 def _member(opener: Opener, member: ZipInfo) -> IO[bytes]:

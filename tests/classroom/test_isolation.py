@@ -12,12 +12,10 @@ from uuid import uuid4
 import psutil
 import pytest
 
-from course_utils import capstone
 from course_utils.classroom import sandbox
 from course_utils.cli import main
 from scripts.notebooks import ROOT
 
-SEED = 31415926535897932384626
 COMMAND = [sys.executable, "-c", "import sys, course_utils.cli as c; sys.exit(c.main())"]
 
 
@@ -144,38 +142,3 @@ def test_a_forged_reply_earns_nothing(work, grade, tmp_path):
     for name, reply in zip("ab", replies, strict=True):
         work().add(forgery.format(reply)).save(tmp_path / f"in/{name}.ipynb")
     assert [(row["status"], row["score"]) for row in grade().values()] == [("ok", "0")] * 2
-
-
-ENTRY = """
-import numpy as np
-def my_campaign(brief, run_pilot):
-    pilot = run_pilot(brief.customers["margin"].head(100) * 0)
-    return np.full(len(pilot.rest), {offer})
-"""
-
-
-@pytest.mark.slow
-def test_the_capstone_is_marked_on_the_seed(work, grade, page, tmp_path):
-    for name, offer in {"coupons": 1, "overspends": 3}.items():
-        entry = work("16", solved=False).put("answer_16_1", ENTRY.format(offer=offer))
-        entry.save(tmp_path / f"in/{name}.ipynb")
-    names = {}
-    exec(ENTRY.format(offer=1), names)
-
-    def points(seed):
-        return capstone.score(names["my_campaign"], seed=seed, worlds=2).points
-
-    rows = grade("--worlds", "2", "--seed", str(SEED))
-    assert f"{points(SEED):.1f}" in page("coupons") and f"{points(0):.1f}" not in page("coupons")
-    assert rows["coupons"]["capstone_points"] == str(round(points(SEED).value))
-    assert (rows["coupons"]["16.1"], rows["overspends"]["capstone_points"]) == ("0", "")
-    assert "of the budget is left" in page("overspends")
-    written = [path.read_bytes() for path in (tmp_path / "out").rglob("*") if path.is_file()]
-    assert not any(str(SEED).encode() in content for content in written)
-
-    (tmp_path / "in/overspends.ipynb").unlink()
-    grade("--worlds", "2")
-    made = (tmp_path / "out/seed.txt").read_bytes()
-    grade("--worlds", "2")
-    assert (tmp_path / "out/seed.txt").read_bytes() == made
-    assert f"{points(int(made)):.1f}" in page("coupons")
