@@ -1,8 +1,8 @@
 """The course's recommended uplift model: an R-learner that blends three shapes of effect.
 
-    1. baseline m(x)        the outcome to expect, not knowing the arm
+    1. baseline p(x)        the outcome to expect, not knowing the arm
           |
-    2. what is left         y - m(x) = (treatment - propensity) * uplift(x) + noise
+    2. what is left         y - p(x) = (treatment - propensity) * uplift(x) + noise
           |
     3. three models of it   additive         proportional        trees
           |                 "5 points more"  "odds up a fifth"   steps and interactions
@@ -154,7 +154,7 @@ def _regression(
     model, coefs = logistic if binary else Ridge(alpha=5), []
     for fold in folds:
         seen_terms, seen_y, seen_weight = (np.delete(a, fold, axis=0) for a in (terms, y, weight))
-        model.fit(seen_terms.astype(float), seen_y, sample_weight=seen_weight)
+        model.fit(seen_terms.astype(float, order="C"), seen_y, sample_weight=seen_weight)
         coefs.append(np.append(model.intercept_, model.coef_))
     return _out_of_fold(coefs, terms, folds), np.mean(coefs, axis=0)
 

@@ -1,6 +1,5 @@
 """Whether an experiment can be trusted, and how much it can show."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -53,21 +52,21 @@ def audit(trial: Experiment, planned_share: float | None = None) -> Audit:
             "Missing outcomes": Finding(not lost, lost or "None were left out."),
             "Missing features": Finding(
                 not (gaps > 0.2).any(),
-                f"{_listed(f'{name} {share:.1%}' for name, share in gaps.items())}. "
+                f"{', '.join(f'{name} {share:.1%}' for name, share in gaps.items())}. "
                 "The model treats a blank as a value of its own."
                 if len(gaps)
                 else "No feature has blanks.",
             ),
             "Giveaways": Finding(
                 not given,
-                f"{_listed(f'{name} {why}' for name, why in given.items())}. Such columns were "
+                f"{', '.join(f'{name} {why}' for name, why in given.items())}. Such columns were "
                 "probably recorded after the campaign, so the model does not get them."
                 if given
                 else "No column gives away the arm or the outcome.",
             ),
             "Balance": Finding(
                 not uneven,
-                f"The arms differ by more than chance in {_listed(uneven)}. Either that was "
+                f"The arms differ by more than chance in {', '.join(uneven)}. Either that was "
                 "recorded after the campaign, or some customers were likelier to be treated."
                 if uneven
                 else "The arms look alike in every feature.",
@@ -75,10 +74,6 @@ def audit(trial: Experiment, planned_share: float | None = None) -> Audit:
             "Power": _power(trial),
         }
     )
-
-
-def _listed(parts: Iterable[str]) -> str:
-    return ", ".join(parts)
 
 
 def _sizes(trial: Experiment, planned_share: float | None) -> Finding:
