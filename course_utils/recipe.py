@@ -12,7 +12,7 @@ Every model is fitted once a fold, without that fold's customers. So step 4 weig
 how well they predict customers whom they never saw.
 """
 
-from itertools import combinations, pairwise
+from itertools import pairwise
 from typing import Any, Self
 
 import lightgbm
@@ -25,14 +25,15 @@ from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.validation import check_is_fitted
 
-from course_utils._inputs import NUMERIC, check_trial, require_same_index
+from course_utils._features import Features
+from course_utils._inputs import check_trial, require_same_index
 
 FOLDS = 3
-MIN_ARM, MIN_EVENTS, MIN_LEVEL = 20, 10, 5  # customers in an arm; with an event; in a level
-MAX_LEVELS, MAX_SMOOTH, MAX_PAIRED = 30, 60, 16  # levels a category; columns; columns in pairs
+MIN_ARM, MIN_EVENTS = 20, 10  # customers in an arm; with an event
 STRICTNESS = 4  # about the squared z-score that a term needs to stay in a regression
 TREES = {"max_depth": 3, "learning_rate": 0.2, "min_data_in_leaf": 100, "max_bin": 32}
 LIGHTGBM = {"num_threads": 1, "force_col_wise": True, "subsample_for_bin": 5_000, "verbose": -1}
+BLOCK = 2_048  # rows multiplied together: few enough to stay in the CPU's cache
 PARTS = ["average effect", "additive", "proportional", "trees"]
 
 
@@ -67,8 +68,8 @@ class UpliftModel(BaseEstimator):
         frame, y, arm = frame.iloc[rows], trial.y[rows] / self.unit_, trial.arm[rows]
         arm_share = np.where(arm == 1, self.share_, 1 - self.share_)
         chance = arm_share if trial.weight is None else 1 / trial.weight[rows]  # of the arm given
-        self.features_ = _Features(frame, y)
-        columns, curves, pairs = self.features_.transform(frame)
+        self.features_ = Features()
+        columns, curves, terms = self.features_.fit_transform(frame, y)
 
         # 1. The baseline, weighted as if everyone had had the same chance of treatment.
         score, self.baseline_ = _regression(curves, y, arm_share / chance, folds, self.binary_)
@@ -82,7 +83,7 @@ class UpliftModel(BaseEstimator):
         weight = nudge**2 / (room + 0.2 * room.mean())  # noisy customers count for less
 
         # 3. Three models of it. Each may use the baseline as a feature.
-        columns, terms = self._with_baseline(baseline, columns, curves, pairs)
+        columns[:, -1] = terms[:, -1] = baseline - self.mean_
         groups = self.features_.groups
         additive, self.additive_ = _sparse(terms, groups, target, weight, folds)
         ratio, self.proportional_ = _sparse(terms, groups, target / room, weight * room**2, folds)
@@ -110,13 +111,14 @@ class UpliftModel(BaseEstimator):
                 f"X has the columns {list(frame.columns)}, but the model was fitted on "
                 f"{list(self.feature_names_in_)}. Pass the same columns in the same order."
             )
-        columns, curves, pairs = self.features_.transform(frame)
+        columns, curves, terms = self.features_.transform(frame)
         score = _linear(self.baseline_, curves)
         baseline = expit(score) if self.binary_ else score
-        columns, terms = self._with_baseline(baseline, columns, curves, pairs)
+        columns[:, -1] = terms[:, -1] = baseline - self.mean_
         additive = _linear(self.additive_, terms)
         proportional = _linear(self.proportional_, terms) * self._room(baseline)
-        trees = np.mean([model.predict(columns, num_threads=1) for model in self.trees_], axis=0)
+        used = self.trees_ if self.weights_["trees"] else []
+        trees = sum((m.predict(columns, num_threads=1) for m in used), np.zeros(len(frame))) / FOLDS
         departures = np.column_stack([additive, proportional, trees]) - self.centres_
         uplift = self.average_effect_ + self.unit_ * departures @ self.weights_.to_numpy()[1:]
         p0 = self.unit_ * baseline - self.share_ * uplift
@@ -131,10 +133,6 @@ class UpliftModel(BaseEstimator):
         if self.binary_:
             return np.maximum(baseline * (1 - baseline), 1e-6)
         return np.ones(len(baseline)) if self.signed_ else np.maximum(baseline / self.mean_, 0.2)
-
-    def _with_baseline(self, baseline: NDArray, columns: NDArray, *terms: NDArray) -> list[NDArray]:
-        extra = (baseline - self.mean_)[:, None]
-        return [np.hstack([*parts, extra], dtype=np.float32) for parts in ([columns], terms)]
 
 
 def _deal(kind: NDArray, arm: NDArray, seed: int) -> tuple[NDArray, list[slice]]:
@@ -169,9 +167,7 @@ def _sparse(
     stricter. Returns out-of-fold scores, and the coefficients from all customers.
     """
     noise = np.mean(weight * (target - np.average(target, weights=weight)) ** 2) + 1e-12
-    table = np.hstack([np.ones((len(target), 1)), terms, target[:, None]], dtype=np.float32)
-    table *= np.sqrt(weight / noise, dtype=np.float32)[:, None]
-    sums = [(table[fold].T @ table[fold]).astype(float) for fold in folds]
+    sums = [_products(terms[fold], target[fold], weight[fold] / noise) for fold in folds]
     total, coefs = np.sum(sums, axis=0), []
     for seen in [*(total - sums), total]:  # without each fold in turn, and then with them all
         gram, moment, size = seen[:-1, :-1], seen[:-1, -1], seen[0, 0]
@@ -185,6 +181,19 @@ def _sparse(
             penalty = penalty.clip(1e-4 * size, 1e4 * size)
         coefs.append(coef)
     return _out_of_fold(coefs[:-1], terms, folds), coefs[-1]
+
+
+def _products(terms: NDArray, target: NDArray, weight: NDArray) -> NDArray:
+    """The weighted sums of products of 1, the terms and the target."""
+    total = np.zeros((terms.shape[1] + 2,) * 2)
+    for start in range(0, len(target), BLOCK):
+        rows = slice(start, start + BLOCK)
+        table = np.vstack(
+            [np.ones_like(target[rows]), terms[rows].T, target[rows]], dtype=np.float32
+        )
+        table *= np.sqrt(weight[rows], dtype=np.float32)
+        total += table @ table.T
+    return total
 
 
 def _boost(
@@ -220,59 +229,6 @@ def _linear(coef: NDArray, terms: NDArray) -> NDArray:
 
 def _out_of_fold(coefs: list[NDArray], terms: NDArray, folds: list[slice]) -> NDArray:
     return np.concatenate([_linear(c, terms[fold]) for c, fold in zip(coefs, folds, strict=True)])
-
-
-class _Features:
-    """Turns a table into standardised columns for the trees, and terms for the regressions."""
-
-    def __init__(self, frame: pd.DataFrame, y: NDArray) -> None:
-        self.levels = {
-            name: values.value_counts().loc[lambda n: n >= MIN_LEVEL].index[:MAX_LEVELS]
-            for name, values in frame.items()
-            if pd.api.types.infer_dtype(values) not in NUMERIC
-        }
-        raw = self._numbers(frame)
-        self.mean, self.sd = raw.mean(), raw.std()
-        # Wide tables must be cut short, so the columns most related to y go first.
-        scaled = ((raw - self.mean) / self.sd).loc[:, raw.max() > raw.min()].fillna(0)
-        self.order = (scaled.T @ y).abs().sort_values(ascending=False, kind="stable").index
-        if self.order.empty:
-            raise ValueError("X has no feature that tells groups of customers apart. Add one.")
-        quantiles = np.quantile(scaled[self.order[:MAX_SMOOTH]], np.linspace(0.01, 0.99, 6), axis=0)
-        self.ramps = [
-            (j, low, high)
-            for j, knots in enumerate(map(np.unique, quantiles.T))
-            for low, high in pairwise(knots)
-            if len(knots) > 2
-        ]
-        self.pairs = list(combinations(range(min(len(self.order), MAX_PAIRED)), 2))
-        # A column's ramps stand or fall together. Every other term is a group of its own.
-        labels = ["intercept", *range(quantiles.shape[1]), *(f"ramp {r[0]}" for r in self.ramps)]
-        self.groups = pd.Series([*labels, *self.pairs, "baseline"]).factorize()[0]
-
-    def transform(self, frame: pd.DataFrame) -> tuple[NDArray, NDArray, NDArray]:
-        """The columns; a line and a few ramps for each; and the products of pairs."""
-        scaled = ((self._numbers(frame) - self.mean) / self.sd)[self.order].fillna(0)
-        x = np.ascontiguousarray(scaled.to_numpy(np.float32).T)
-        ramps = [((x[j] - low) / (high - low)).clip(0, 1) - 0.5 for j, low, high in self.ramps]
-        curves = np.array([*x[:MAX_SMOOTH].clip(-3, 3), *ramps], dtype=np.float32)
-        soft, (first, second) = np.tanh(x), np.array(self.pairs, dtype=int).reshape(-1, 2).T
-        return x.T, curves.T, (soft[first] * soft[second]).T
-
-    def _numbers(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """A column for each number and each common level, and one for each feature's gaps."""
-        parts = []
-        for name, values in frame.items():
-            if name in self.levels:
-                codes = self.levels[name].astype(object).get_indexer(values.astype(object))
-                parts += [*(codes == k for k in range(len(self.levels[name]))), values.isna()]
-            else:
-                try:
-                    number = values.to_numpy(dtype=float, na_value=np.nan)
-                except ValueError as error:
-                    raise ValueError(f"X[{name!r}] must hold numbers, as it did in fit.") from error
-                parts += [np.where(np.isfinite(number), number, np.nan), ~np.isfinite(number)]
-        return pd.DataFrame(np.array(parts, dtype=float).T, copy=False)
 
 
 def _require_usable(frame: pd.DataFrame, y: NDArray, arm: NDArray) -> None:

@@ -47,7 +47,7 @@ def test_the_docs_link_only_to_files_that_exist():
 LAYERS = [
     {"_inputs", "_ranking", "estimate", "experiment", "libraries", "simulate", "downloads"},
     {"datasets", "own_data.table", "own_data.columns", "own_data.leaks", "own_data.reader"},
-    {"metrics", "targeting", "recipe"},
+    {"metrics", "targeting", "_features", "recipe"},
     {"own_data", "plots", "widgets"},
     {"checks", "capstone", "workspace"},
     {"classroom", "cli"},
