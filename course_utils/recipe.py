@@ -117,8 +117,9 @@ class UpliftModel(BaseEstimator):
         columns[:, -1] = terms[:, -1] = baseline - self.mean_
         additive = _linear(self.additive_, terms)
         proportional = _linear(self.proportional_, terms) * self._room(baseline)
-        used = self.trees_ if self.weights_["trees"] else []
-        trees = sum((m.predict(columns, num_threads=1) for m in used), np.zeros(len(frame))) / FOLDS
+        trees = np.zeros(len(frame))
+        if self.weights_["trees"]:  # the slowest part to ask, and often given no weight
+            trees = np.mean([m.predict(columns, num_threads=1) for m in self.trees_], axis=0)
         departures = np.column_stack([additive, proportional, trees]) - self.centres_
         uplift = self.average_effect_ + self.unit_ * departures @ self.weights_.to_numpy()[1:]
         p0 = self.unit_ * baseline - self.share_ * uplift

@@ -34,7 +34,7 @@ def explore(draw: Callable[..., object], /, **controls: ipywidgets.ValueWidget) 
     for name, control in controls.items():
         control.description = control.description or name.replace("_", " ")
         control.style.description_width = "initial"
-        control.layout.width = "360px"
+        control.layout.width, control.layout.margin = "350px", "2px 20px 2px 0"
         if control.has_trait("continuous_update"):
             control.continuous_update = False  # a drag would otherwise queue dozens of redraws
         control.observe(on_change, names="value")

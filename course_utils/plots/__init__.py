@@ -3,7 +3,15 @@
 from course_utils.plots._diagrams import flow, outcomes_table, segment_grid
 from course_utils.plots._estimates import estimates, qini_curves, uplift_bins, uplift_curves
 from course_utils.plots._persuadability import persuadability_map
-from course_utils.plots._style import COLORS, color, label_line, new_axes, points_axis, use_style
+from course_utils.plots._style import (
+    COLORS,
+    color,
+    label_line,
+    new_axes,
+    number_axis,
+    points_axis,
+    use_style,
+)
 from course_utils.plots._tree import uplift_tree
 
 __all__ = [
@@ -13,6 +21,7 @@ __all__ = [
     "flow",
     "label_line",
     "new_axes",
+    "number_axis",
     "outcomes_table",
     "persuadability_map",
     "points_axis",

@@ -11,7 +11,16 @@ from numpy.typing import ArrayLike
 
 from course_utils import metrics
 from course_utils.estimate import Estimate
-from course_utils.plots._style import BLUE, GREY, INK, ORANGE, color, new_axes, points_axis
+from course_utils.plots._style import (
+    BLUE,
+    GREY,
+    INK,
+    ORANGE,
+    color,
+    new_axes,
+    number_axis,
+    points_axis,
+)
 
 _CURVE_POINTS = 600  # about one a pixel
 
@@ -40,12 +49,12 @@ def estimates(
             ax.plot(list(truth.values()), rows, "|", color=INK, ms=18, mew=2, label="truth")
         else:
             ax.axvline(truth, color=INK, linestyle="--", linewidth=1.3, label="truth")
-        ax.legend(loc="upper left", bbox_to_anchor=(1, 1), handlelength=1.5)
+        key = {"frameon": True, "markerscale": 0.6, "handlelength": 1.5}  # or it looks like data
+        ax.legend(loc="upper left", bbox_to_anchor=(1, 1), **key)
     ax.set_yticks(range(len(values)), list(values))
     ax.set(ylim=(len(values) - 0.5, -0.5), title=title, xlabel=f"{xlabel}, with 95% interval")
     ax.grid(visible=False, axis="y")
-    if points:
-        points_axis(ax.xaxis)
+    (points_axis if points else number_axis)(ax.xaxis)
     return ax
 
 
@@ -72,8 +81,7 @@ def uplift_bins(
     ax.set(title=title, xlabel="Bin (1 has the highest scores)", ylabel=ylabel, xticks=table.index)
     ax.grid(visible=False, axis="x")
     ax.legend()
-    if points:
-        points_axis(ax.yaxis)
+    (points_axis if points else number_axis)(ax.yaxis)
     return ax
 
 
@@ -134,5 +142,6 @@ def _curves(
     ax.set(title=title, xlabel=f"Customers targeted, highest scores first{note}", ylabel=ylabel)
     ax.set_xlim(0, 1)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
+    number_axis(ax.yaxis)
     ax.legend()
     return ax

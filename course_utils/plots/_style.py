@@ -15,7 +15,7 @@ SKY, PINK, INDIGO, WINE = "#56B4E9", "#CC79A7", "#332288", "#882255"
 GREY, INK = "#8C8C8C", "#222222"
 CYCLE = [BLUE, ORANGE, GREEN, RED, PINK, SKY, INDIGO, WINE]
 
-#: The colour that each arm, segment and model keeps through the course.
+#: The colour that each arm, segment, model and offer keeps through the course.
 COLORS = {
     "control": GREY,
     "treated": BLUE,
@@ -39,6 +39,10 @@ COLORS = {
     "uplift tree": SKY,
     "uplift forest": WINE,
     "recipe": INDIGO,
+    "reminder": ORANGE,
+    "coupon": BLUE,
+    "sample": GREEN,
+    "call": WINE,
 }
 
 
@@ -89,6 +93,13 @@ def points_axis(axis: Axis) -> None:
         FuncFormatter(
             lambda x, _: f"{round(100 * x, 8):+g}".replace("-", "−") if abs(x) > 1e-10 else "0"
         )
+    )
+
+
+def number_axis(axis: Axis) -> None:
+    """Show an axis of counts or money with its thousands apart: 20000 as 20,000."""
+    axis.set_major_formatter(
+        FuncFormatter(lambda x, _: f"{round(x, 10) + 0:,.10g}".replace("-", "−"))
     )
 
 

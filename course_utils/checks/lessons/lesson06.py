@@ -25,18 +25,18 @@ def _cell_chances() -> list[Case]:
     return [{"chances": small}, {"chances": rng.dirichlet([3, 2, 5, 4], 30)}]
 
 
-def _r_leaf(y: NDArray, treatment: NDArray, m: NDArray, propensity: NDArray) -> float:
-    return float(np.linalg.lstsq((treatment - propensity)[:, None], y - m)[0][0])
+def _r_leaf(y: NDArray, treatment: NDArray, guess: NDArray, propensity: NDArray) -> float:
+    return float(np.linalg.lstsq((treatment - propensity)[:, None], y - guess)[0][0])
 
 
 def _leaves() -> list[Case]:
     rng = np.random.default_rng(63)
     cases: list[Case] = []
     for n in (5, 12, 200):
-        propensity, m = rng.uniform(0.05, 0.95, n).round(2), rng.uniform(0.2, 0.7, n).round(2)
+        propensity, guess = rng.uniform(0.05, 0.95, n).round(2), rng.uniform(0.2, 0.7, n).round(2)
         treatment = rng.binomial(1, propensity)
-        y = rng.binomial(1, m + 0.2 * (treatment - propensity))
-        cases.append({"y": y, "treatment": treatment, "m": m, "propensity": propensity})
+        y = rng.binomial(1, guess + 0.2 * (treatment - propensity))
+        cases.append({"y": y, "treatment": treatment, "guess": guess, "propensity": propensity})
     return cases
 
 
@@ -130,24 +130,30 @@ EXERCISES: dict[str, Exercise] = {
         example={
             "y": np.array([1, 0, 1]),
             "treatment": np.array([1, 0, 1]),
-            "m": np.array([0.6, 0.2, 0.5]),
+            "guess": np.array([0.6, 0.2, 0.5]),
             "propensity": np.array([0.5, 0.5, 0.9]),
         },
         cases=_leaves,
         mistakes=[
             Mistake(
-                lambda y, treatment, m, propensity: np.mean((y - m) / (treatment - propensity)),
+                lambda y, treatment, guess, propensity: np.mean(
+                    (y - guess) / (treatment - propensity)
+                ),
                 "That is the plain mean of the labels, so a row with W close to e can swamp the "
                 "rest. The R-learner also has sample weights.",
             ),
             Mistake(
-                lambda y, treatment, m, propensity: np.mean((y - m) * (treatment - propensity)),
+                lambda y, treatment, guess, propensity: np.mean(
+                    (y - guess) * (treatment - propensity)
+                ),
                 "You divided by the number of customers. A weighted mean divides by the total "
                 "weight.",
             ),
             Mistake(
-                lambda y, treatment, m, propensity: _r_leaf(y, treatment, 0 * m, propensity),
-                "You left out the guess. The label is built from the residual, y - m.",
+                lambda y, treatment, guess, propensity: _r_leaf(
+                    y, treatment, 0 * guess, propensity
+                ),
+                "You left out the guess. The label is built from the residual, y - guess.",
             ),
         ],
         hints=[

@@ -24,9 +24,9 @@ def _spread(first: NDArray, second: NDArray) -> float:
 
 def _r_loss_gap(error: Callable[[NDArray, NDArray], float], sign: int = 1) -> Callable[..., object]:
     def gap(
-        y: NDArray, treatment: NDArray, m: NDArray, e: NDArray, first: NDArray, second: NDArray
+        y: NDArray, treatment: NDArray, guess: NDArray, e: NDArray, first: NDArray, second: NDArray
     ) -> list[float]:
-        label, weight = (y - m) / (treatment - e), (treatment - e) ** 2
+        label, weight = (y - guess) / (treatment - e), (treatment - e) ** 2
         one, other = (weight * (label - uplift) ** 2 for uplift in (first, second))
         return [sign * float(one.mean() - other.mean()), error(one, other)]
 
@@ -37,10 +37,10 @@ def _validation_sets() -> list[Case]:
     rng = np.random.default_rng(92)
     cases: list[Case] = []
     for n in (5, 40):
-        m, e = rng.uniform(0.1, 0.9, (2, n)).round(2)
+        guess, e = rng.uniform(0.1, 0.9, (2, n)).round(2)
         first, second = rng.uniform(-0.5, 0.7, (2, n)).round(2)
-        observed = {"y": rng.binomial(1, m), "treatment": rng.binomial(1, e)}
-        cases.append({**observed, "m": m, "e": e, "first": first, "second": second})
+        observed = {"y": rng.binomial(1, guess), "treatment": rng.binomial(1, e)}
+        cases.append({**observed, "guess": guess, "e": e, "first": first, "second": second})
     return cases
 
 
@@ -132,7 +132,7 @@ EXERCISES: dict[str, Exercise] = {
         example={
             "y": np.array([1, 0]),
             "treatment": np.array([1, 0]),
-            "m": np.array([0.5, 0.2]),
+            "guess": np.array([0.5, 0.2]),
             "e": np.array([0.5, 0.25]),
             "first": np.array([0.2, 0.4]),
             "second": np.array([0.0, 0.0]),
