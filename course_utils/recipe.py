@@ -30,6 +30,7 @@ from course_utils._inputs import check_trial, require_same_index
 
 FOLDS = 3
 MIN_ARM, MIN_EVENTS = 20, 10  # customers in an arm; with an event
+MAX_ODDS, MIN_KEPT = 10, 20_000  # common outcomes to each rare one in the baseline; at the least
 STRICTNESS = 4  # about the squared z-score that a term needs to stay in a regression
 TREES = {"max_depth": 3, "learning_rate": 0.2, "min_data_in_leaf": 100, "max_bin": 32}
 LIGHTGBM = {"num_threads": 1, "force_col_wise": True, "subsample_for_bin": 5_000, "verbose": -1}
@@ -72,7 +73,8 @@ class UpliftModel(BaseEstimator):
         columns, curves, terms = self.features_.fit_transform(frame, y)
 
         # 1. The baseline, weighted as if everyone had had the same chance of treatment.
-        score, self.baseline_ = _regression(curves, y, arm_share / chance, folds, self.binary_)
+        say = arm_share / chance * (_undersample(y, self.seed) if self.binary_ else 1)
+        score, self.baseline_ = _regression(curves, y, say, folds, self.binary_)
         baseline = expit(score) if self.binary_ else score
 
         # 2. What is left, divided by (treatment - propensity), is the uplift plus noise.
@@ -144,6 +146,14 @@ def _deal(kind: NDArray, arm: NDArray, seed: int) -> tuple[NDArray, list[slice]]
     return np.concatenate(hands), [slice(*pair) for pair in pairwise(ends)]
 
 
+def _undersample(y: NDArray, seed: int) -> NDArray:
+    """Weights that drop most rows of an outcome that far outnumbers the other, as in lesson 14."""
+    rare = y == (y.mean() < 0.5)
+    keep = min(1, max(MAX_ODDS * rare.sum(), MIN_KEPT) / (~rare).sum())
+    kept = np.random.default_rng([seed, 1]).random(len(y)) < keep
+    return np.where(rare, 1, kept / keep)
+
+
 def _regression(
     terms: NDArray, y: NDArray, weight: NDArray, folds: list[slice], binary: bool
 ) -> tuple[NDArray, NDArray]:
@@ -152,8 +162,9 @@ def _regression(
     logistic = LogisticRegression(C=0.5, solver="newton-cholesky", tol=tol, warm_start=True)
     model, coefs = logistic if binary else Ridge(alpha=5), []
     for fold in folds:
-        seen_terms, seen_y, seen_weight = (np.delete(a, fold, axis=0) for a in (terms, y, weight))
-        model.fit(seen_terms.astype(float, order="C"), seen_y, sample_weight=seen_weight)
+        seen = weight > 0
+        seen[fold] = False
+        model.fit(terms[seen].astype(float), y[seen], sample_weight=weight[seen])
         coefs.append(np.append(model.intercept_, model.coef_))
     return _out_of_fold(coefs, terms, folds), np.mean(coefs, axis=0)
 

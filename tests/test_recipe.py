@@ -229,3 +229,13 @@ def test_unusable_input_is_refused(small, change, message):
     arguments = {"X": small.X, "y": small.y, "treatment": small.treatment} | change(small)
     with pytest.raises(ValueError, match=message):
         UpliftModel().fit(**arguments)
+
+
+@pytest.mark.parametrize("flipped", [False, True])
+def test_undersampling_a_lopsided_outcome_keeps_the_chances_on_scale(flipped):
+    trial = simulate.rare_conversions(n=150_000, outcome="visit")
+    y = 1 - trial.y if flipped else trial.y
+    model = UpliftModel().fit(trial.X, y=y, treatment=trial.treatment)
+    predicted = model.predict_outcomes(trial.X)[["p0", "p1"]].mean()
+    expected = trial.truth[["p0", "p1"]].mean()
+    assert np.allclose(1 - predicted if flipped else predicted, expected, atol=0.003)
