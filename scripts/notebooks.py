@@ -92,12 +92,15 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8")).hexdigest()[:12]
 
 
-def execute(notebook: NotebookNode) -> None:
-    """Run a notebook in an empty folder, and keep only outputs that are the same on every run."""
+def execute(notebook: NotebookNode, *, timed: bool = False) -> None:
+    """Run a notebook in an empty folder, and keep only outputs that are the same on every run.
+
+    `timed` leaves each cell's start and end in its metadata, so such a run is not for storing.
+    """
     client = NotebookClient(
         notebook,
         timeout=600,
-        record_timing=False,
+        record_timing=timed,
         store_widget_state=False,
         coalesce_streams=True,
         extra_arguments=["--colors=nocolor", "--log-level=ERROR"],

@@ -9,7 +9,15 @@ from importlib.metadata import version
 
 from scripts.notebooks import ONE_THREAD, ROOT
 
-SECTIONS = ["interval_coverage", "speed", "recipe_regret", "reading", "criteo_size", "grading"]
+SECTIONS = [
+    "waiting",
+    "interval_coverage",
+    "speed",
+    "recipe_regret",
+    "reading",
+    "criteo_size",
+    "grading",
+]
 LIBRARIES = ["numpy", "pandas", "scikit-learn", "lightgbm", "scikit-uplift", "causalml"]
 PAGE = ROOT / "docs" / "benchmarks.md"
 

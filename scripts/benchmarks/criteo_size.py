@@ -15,6 +15,7 @@ import pandas as pd
 import pooch
 
 from course_utils import datasets, downloads
+from scripts.benchmarks.measure import markdown_table, process_peak_bytes
 
 LIMIT_GB = 3
 BLOCK = 50_000
@@ -38,22 +39,19 @@ def make_file(path: Path, rows: int) -> None:
 
 def load(sha256: str, sample: int | None) -> dict[str, float]:
     """Load the made file. Peak memory is the process's, so call this in a new one."""
-    import resource  # not on Windows
-
     downloads.CRITEO = replace(downloads.CRITEO, url="", sha256=sha256)
     wall, cpu = time.perf_counter(), time.process_time()
     trial = datasets.criteo(sample=sample)
-    unit = 1 if sys.platform == "darwin" else 1024
     return {
         "rows": len(trial),
         "wall": time.perf_counter() - wall,
         "cpu": time.process_time() - cpu,
-        "peak": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9,
+        "peak": process_peak_bytes() / 1e9,
     }
 
 
 def report() -> str:
-    table = ["| Call | Rows | Wall time | CPU time | Peak memory |", "|---|--:|--:|--:|--:|"]
+    table = []
     with TemporaryDirectory() as folder:
         path = Path(folder) / downloads.CRITEO.name
         make_file(path, downloads.CRITEO_ROWS)
@@ -73,8 +71,13 @@ def report() -> str:
             if run["peak"] > LIMIT_GB:
                 raise RuntimeError(f"{call} took {run['peak']:.2f} GB; the limit is {LIMIT_GB} GB.")
             table.append(
-                f"| `{call}` | {run['rows']:,} | {run['wall']:.0f} s | {run['cpu']:.0f} s "
-                f"| {run['peak']:.2f} GB |"
+                {
+                    "Call": f"`{call}`",
+                    "Rows": f"{run['rows']:,}",
+                    "Wall time": f"{run['wall']:.0f} s",
+                    "CPU time": f"{run['cpu']:.0f} s",
+                    "Peak memory": f"{run['peak']:.2f} GB",
+                }
             )
     about = (
         f"Measured on a made file with the real one's columns and {downloads.CRITEO_ROWS:,} rows "
@@ -82,8 +85,4 @@ def report() -> str:
         "Times include checking the hash, but no download. Peak memory is the whole process's, "
         f"and must be within {LIMIT_GB} GB."
     )
-    return "\n".join(["## Loading Criteo's file", "", about, "", *table, ""])
-
-
-if __name__ == "__main__":
-    print(report())
+    return f"## Loading Criteo's file\n\n{about}\n\n{markdown_table(table)}\n"

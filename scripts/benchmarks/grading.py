@@ -16,14 +16,14 @@ from tempfile import TemporaryDirectory
 
 from joblib import cpu_count
 
-from scripts.benchmarks.measure import markdown_table
+from scripts.benchmarks.measure import COMMAND, markdown_table
 from scripts.notebooks import ROOT, code_cells, read, write
 
 NAME = "04_s_and_t_learners.ipynb"
 SIZES = [30, 100, 300]
 WORKERS = min(cpu_count(), 4)
 NBGRADER = [sys.executable, "-m", "nbgrader"]
-GRADE = [sys.executable, "-c", "import sys, course_utils.cli as c; sys.exit(c.main())", "grade"]
+GRADE = [*COMMAND, "grade"]
 
 
 def _run(command: Sequence[str], folders: Sequence[Path]) -> float:

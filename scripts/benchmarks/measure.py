@@ -1,9 +1,15 @@
 """Timing, memory and tables, for every benchmark."""
 
+import re
+import sys
 import time
 import timeit
 import tracemalloc
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+#: `uplift-course`, in this Python whether or not its environment is activated.
+COMMAND = [sys.executable, "-c", "import sys, course_utils.cli as c; sys.exit(c.main())"]
 
 
 def seconds(work: Callable[[], object], repeats: int = 3) -> float:
@@ -19,6 +25,12 @@ def peak_megabytes(work: Callable[[], object]) -> float:
         return tracemalloc.get_traced_memory()[1] / 1e6
     finally:
         tracemalloc.stop()
+
+
+def process_peak_bytes() -> int:
+    """The most memory that this process has held. Linux's `ru_maxrss` would count its parent's."""
+    status = Path("/proc/self/status").read_text(encoding="utf-8")
+    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024
 
 
 def markdown_table(rows: Sequence[Mapping[str, str]]) -> str:

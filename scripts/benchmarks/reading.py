@@ -10,19 +10,21 @@ import pyarrow as pa
 from pyarrow import csv, parquet
 
 from course_utils.own_data.example import export
+from scripts.benchmarks.measure import markdown_table
+from scripts.notebooks import ROOT
 
 SIZES = (100_000, 1_000_000, 10_000_000)
 BATCH = 100_000
 
-# Run in a fresh process. Linux's ru_maxrss would include the parent's memory; VmHWM does not.
+# Run in a fresh process.
 MEASURE = """
-import json, re, sys, time
+import json, sys, time
 from course_utils.own_data.reader import read_experiment
+from scripts.benchmarks.measure import process_peak_bytes
 wall, cpu = time.perf_counter(), time.process_time()
 rows = len(read_experiment(sys.argv[1], id_column="customer_id"))
 wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
-print(json.dumps([rows, wall, cpu, peak]))
+print(json.dumps([rows, wall, cpu, process_peak_bytes()]))
 """
 
 
@@ -41,30 +43,30 @@ def write(path: Path, rows: int) -> None:
 
 
 def report() -> str:
-    lines = [
-        "## Reading a file",
-        "",
-        "`read_experiment` on the example export: 14 columns, with ids, labels and blanks, and the",
-        "search for giveaway columns included. Each figure is one run in a fresh process on Linux.",
-        "Peak memory is that of the whole process.",
-        "",
-        "| Format | Rows | File (MB) | Time (s) | CPU time (s) | Peak memory (MB) |",
-        "|---|--:|--:|--:|--:|--:|",
-    ]
+    table = []
     cases = [(kind, rows) for kind in ("csv", "parquet") for rows in SIZES] + [("xlsx", SIZES[0])]
     for kind, rows in cases:
         with TemporaryDirectory() as folder:
             path = Path(folder, f"experiment.{kind}")
             write(path, rows)
-            printed = subprocess.check_output([sys.executable, "-c", MEASURE, path], text=True)
+            printed = subprocess.check_output([sys.executable, "-c", MEASURE, path], cwd=ROOT)
             size = path.stat().st_size
         read, wall, cpu, peak = json.loads(printed.splitlines()[-1])
-        lines.append(
-            f"| {kind} | {read:,} | {size / 1e6:,.0f} | {wall:.1f} | {cpu:.1f} "
-            f"| {peak / 1e6:,.0f} |"
+        table.append(
+            {
+                "Format": kind,
+                "Rows": f"{read:,}",
+                "File (MB)": f"{size / 1e6:,.0f}",
+                "Time (s)": f"{wall:.1f}",
+                "CPU time (s)": f"{cpu:.1f}",
+                "Peak memory (MB)": f"{peak / 1e6:,.0f}",
+            }
         )
-    return "\n".join(lines) + "\n"
+    return f"""## Reading a file
 
+`read_experiment` on the example export: 14 columns, with ids, labels and blanks, and the
+search for giveaway columns included. Each figure is one run in a fresh process on Linux.
+Peak memory is that of the whole process.
 
-if __name__ == "__main__":
-    print(report(), end="")
+{markdown_table(table)}
+"""

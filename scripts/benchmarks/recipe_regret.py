@@ -16,6 +16,7 @@ from course_utils import datasets, metrics
 from course_utils.experiment import Experiment
 from course_utils.libraries import tidy_import
 from course_utils.recipe import UpliftModel
+from scripts.benchmarks.measure import markdown_table
 from scripts.benchmarks.recipe_worlds import HELD_ASIDE, TEST_ROWS, TUNING, World, regret
 
 with tidy_import():
@@ -137,8 +138,7 @@ def _best_peer(runs: pd.DataFrame) -> str:
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return markdown_table([dict(zip(header, row, strict=True)) for row in rows])
 
 
 def _summary(groups: dict[str, pd.DataFrame]) -> str:
@@ -200,7 +200,7 @@ def _hillstrom_table() -> str:
     for arm, label in {"womens": "Women's e-mail", "mens": "Men's e-mail"}.items():
         train, test = datasets.hillstrom(arm=arm, outcome="visit").split(test_size=0.5, seed=0)
         scores = {name: learner(train, test) for name, learner in LEARNERS.items()}
-        header += [f"{label}: area", "Recipe minus this"]
+        header += [f"{label}: area", f"{label}: recipe minus this"]
         for row, (name, score) in zip(rows, scores.items(), strict=True):
             area = metrics.uplift_area(y=test.y, treatment=test.treatment, score=score) * 1_000
             row.append(f"{area.value:.1f} ({area.low:.1f} to {area.high:.1f})")
@@ -266,7 +266,3 @@ intervals, paired for the differences and not adjusted for the number of compari
 
 {hillstrom}
 """
-
-
-if __name__ == "__main__":
-    print(report())

@@ -1,5 +1,6 @@
 """Simulated worlds in which to measure the regret of an uplift model."""
 
+import random
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -125,6 +126,7 @@ def _causalml_logistic(n: int, seed: int) -> Experiment:
     with tidy_import():
         from causalml.dataset import make_uplift_classification_logistic
 
+    random.seed(seed)  # `random_seed` reaches only NumPy, and the effect's shape is drawn with this
     frame, features = make_uplift_classification_logistic(
         n_samples=n // 2, treatment_name=["control", "treatment1"], random_seed=seed
     )
