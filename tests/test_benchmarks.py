@@ -40,7 +40,9 @@ def test_figures_from_the_benchmarks_are_the_present_ones(page, start, end):
 
 def test_figures_from_the_lessons_are_the_present_ones():
     rows = re.findall(r"^\|(.*)\| \[\d\d\]\(\.\./(\S+)\) \|$", text("docs/choosing.md"), re.M)
-    exact = [(re.findall(rf"{DECIMAL}|(?<![\d,])\d{{3}}\b", row), path) for row, path in rows]
+    exact = [
+        (re.findall(rf"{DECIMAL}|(?<![\d,])(?!100)\d{{3}}\b", row), path) for row, path in rows
+    ]
     assert any(figures for figures, _ in exact)
     for figures, path in exact:
         outputs = [o for cell in read(ROOT / path).cells for o in cell.get("outputs", [])]

@@ -19,6 +19,7 @@ MAX_ZIP_DEPTH = 2  # an export, and a student's zip inside it
 
 _CLUTTER = re.compile(r"\..*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini")
 _OPENING = re.compile(rb'(?s)\W*\{.*"(cells|nbformat)"\s*:')
+_SET_NAME = re.compile(r"\d\d_[a-z]")
 _MOODLE = re.compile(r"(.+?)(?:_(\d+))?_assignsubmission_[a-z]+")
 _CANVAS = re.compile(
     r"(?:LATE_)?(anon)_([A-Za-z0-9]{5})_(?:\d+_|text\.html|link\.html)"
@@ -106,9 +107,11 @@ def _unwrap(entries: list[Entry], zipped: bool) -> list[Entry]:
     if len(wrappers) > 1:
         wrapped = all(len(group) > 1 and None not in group for group in names)
     else:
+        owners = {entry.name for entry in inner[0] if entry.children is not None}
+        if zipped:  # notebooks too, unless they are named as the course's, and so one student's
+            owners |= {entry.name for entry in inner[0] if not _SET_NAME.match(entry.name)}
         zipped = zipped or wrappers[0].is_zip
-        folders = {entry.name for entry in inner[0] if entry.children is not None}
-        wrapped = any(names[0]) or (zipped and len(folders) > 1 and "exercises" not in folders)
+        wrapped = any(names[0]) or (zipped and len(owners) > 1 and "exercises" not in owners)
     if not wrapped:
         return entries
     strays = [entry for entry in entries if _is_stray(entry)]

@@ -21,7 +21,7 @@ class Money:
         margin: What one unit of the outcome earns, before the discount: the margin on an order,
             or 0.3 if the outcome is spend and you keep 30% of it. Negative for a bad outcome.
         contact_cost: Paid for everyone who is treated.
-        discount: Paid for every treated customer whose outcome is 1.
+        discount: Paid for every treated customer whose outcome is 1, which must be good.
     """
 
     margin: float
@@ -34,6 +34,12 @@ class Money:
                 raise ValueError(f"{name} must be a plain number, such as 0.5, not {value!r}.")
         if self.margin == 0 or min(self.contact_cost, self.discount) < 0:
             raise ValueError("margin must not be 0, and costs must not be negative. Check them.")
+        if self.margin < 0 and self.discount:
+            raise ValueError(
+                "With a negative margin, the discount would go to those who have the bad outcome, "
+                "such as those who cancel. Recode the outcome so that 1 is good (stayed), and make "
+                "the margin positive. A cost that everyone treated gets is contact_cost."
+            )
 
     def require_suits(self, y: NDArray) -> None:
         if self.discount and not np.isin(y, [0, 1]).all():

@@ -50,10 +50,12 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("form", ["folder", "zip"])
+@pytest.mark.parametrize("form", ["folder", "zip", "zipped folder"])
 def test_layouts(work, tmp_path, layout, form):
     files = dict.fromkeys(LAYOUTS[layout], work().bytes())
     files |= {"__MACOSX/._a.ipynb": b"\0", "README.txt": b"hello"}
+    if form == "zipped folder":
+        files = {f"submissions/{name}": data for name, data in files.items()}
     spread(tmp_path, files if form == "folder" else {"all.zip": zipped(files)})
     students = found(tmp_path if form == "folder" else tmp_path / "all.zip")
     assert {name: list(h.sets) for name, h in students.items()} == {
@@ -72,6 +74,8 @@ def test_wrappers_and_students_own_zips(work, tmp_path):
     assert list(found(tmp_path / "c.zip")) == ["ana", "ben"]
     spread(tmp_path, {"one/ana/week 1/x.ipynb": four, "one/ana/week 2/x.ipynb": five})
     assert list(found(tmp_path / "one")) == ["ana"]
+    spread(tmp_path, {"d.zip": zipped({"ana/04_s.ipynb": four, "ana/05_x.ipynb": five})})
+    assert list(found(tmp_path / "d.zip")) == ["ana"]
 
 
 def test_each_set_is_recognised_by_any_one_kind_of_evidence_and_no_lesson_is(work, tmp_path):

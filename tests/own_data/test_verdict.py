@@ -1,5 +1,7 @@
 """The audit, the verdict and the list, on experiments whose right answer is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -147,3 +149,12 @@ def test_the_notebook_runs_twice_as_shipped_and_writes_only_to_my_results():
     files = ["example_customers.csv", "example_experiment.csv", "targets-2.xlsx", "targets.xlsx"]
     written = notebook.cells[-1].outputs[0].text.replace("\\", "/").split()
     assert written == ["my-results", *(f"my-results/{name}" for name in files)]
+
+
+def test_a_discount_is_never_charged_on_a_bad_outcome():
+    with pytest.raises(ValueError, match="Recode the outcome so that 1 is good"):
+        Money(margin=-50, discount=5)
+    trial = simulate.coupon(n=4_000)
+    stayed = Money(margin=50, contact_cost=1).profit(trial)
+    left = Money(margin=-50, contact_cost=1).profit(replace(trial, y=1 - trial.y))
+    assert np.allclose(stayed - left, 50)  # so every comparison of the arms is the same
