@@ -9,32 +9,20 @@ python -m scripts.build 04 --seeds 1 2  run the lesson's claims on other seeds
 
 import argparse
 import base64
-import os
 import subprocess
 import sys
 import time
 from pathlib import Path
 
-import jupytext
 import nbformat
 from nbclient.exceptions import CellExecutionError
 from nbformat import NotebookNode
 
 from scripts import notebooks
+from scripts.drafts import Draft
 from scripts.notebooks import ROOT
 
 DRAFTS = ROOT / "drafts"
-FORMAT = "md:myst"
-
-
-def draft_of(path: Path) -> Path:
-    return DRAFTS / path.parent.name / f"{path.stem}.md"
-
-
-def draft_is_current(path: Path) -> bool:
-    """Whether the notebook has a draft that was saved no earlier than itself."""
-    draft = draft_of(path)
-    return draft.exists() and (not path.exists() or draft.stat().st_mtime >= path.stat().st_mtime)
 
 
 def sources(prefixes: list[str]) -> list[Path]:
@@ -46,25 +34,9 @@ def sources(prefixes: list[str]) -> list[Path]:
     return sorted(path for path in found if path.name.startswith(tuple(prefixes or [""])))
 
 
-def write_draft(path: Path) -> None:
-    draft = draft_of(path)
-    if not draft.exists():
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        notebook = notebooks.read(path)
-        notebook.metadata = {"kernelspec": notebooks.KERNEL}
-        jupytext.write(notebook, draft, fmt=FORMAT)
-    print(f"edit {draft.relative_to(ROOT)}")
-
-
-def latest(path: Path) -> NotebookNode:
-    """The notebook or its draft, whichever was saved last, formatted and with fresh metadata."""
-    draft = draft_of(path)
-    if draft_is_current(path):
-        notebook = jupytext.read(draft, fmt=FORMAT)
-    else:
-        notebook = notebooks.read(path)
-        if draft.exists():
-            print(f"{draft.relative_to(ROOT)} is older than its notebook, so it is ignored")
+def latest(path: Path, draft: Draft) -> NotebookNode:
+    """The notebook or its draft, whichever was edited, formatted and with fresh metadata."""
+    notebook = draft.read() if draft.is_edited() else notebooks.read(path)
     ruff = [sys.executable, "-m", "ruff", "format", "--stdin-filename", str(path)]
     text = subprocess.check_output(ruff, input=nbformat.writes(notebook), encoding="utf-8")
     return notebooks.normalise(nbformat.reads(text, as_version=4))
@@ -90,7 +62,8 @@ def save_figures(path: Path, notebook: NotebookNode) -> None:
 
 
 def build(path: Path, *, force: bool) -> None:
-    notebook, from_draft = latest(path), draft_is_current(path)
+    draft = Draft(path)
+    notebook, from_draft = latest(path, draft), draft.is_edited()
     if force or not path.exists() or not notebooks.reuse_outputs(notebook, notebooks.read(path)):
         start = time.perf_counter()
         try:
@@ -100,13 +73,13 @@ def build(path: Path, *, force: bool) -> None:
         print(f"ran {path.relative_to(ROOT)} in {time.perf_counter() - start:.0f} s")
     notebooks.write(notebook, path)
     if from_draft:
-        os.utime(draft_of(path))
+        draft.agree()
     if path.parent.name == "solutions":
         notebooks.write(notebooks.derive_exercises(notebook), ROOT / "exercises" / path.name)
 
 
 def try_seed(path: Path, seed: int) -> None:
-    notebooks.execute(notebooks.with_seed(latest(path), seed))
+    notebooks.execute(notebooks.with_seed(latest(path, Draft(path)), seed))
     print(f"{path.name} holds on seed {seed}")
 
 
@@ -121,19 +94,23 @@ def main() -> int:
     options = parser.parse_args()
     paths = sources(options.prefixes)
     if not paths:
-        parser.error(f"no notebook or draft starts with {options.prefixes}")
+        parser.error(
+            f"no notebook or draft starts with {options.prefixes}. To begin a new lesson, "
+            "see docs/contributing.md"
+        )
     failures = 0
     for path in paths:
         is_lesson = path.parent.name == "notebooks" and path.name[0].isdigit()
         for seed in options.seeds or [None]:
             try:
                 if options.draft:
-                    write_draft(path)
+                    (draft := Draft(path)).refresh()
+                    print(f"edit {draft.path.relative_to(ROOT)}")
                 elif seed is None:
                     build(path, force=options.force)
                 elif is_lesson:
                     try_seed(path, seed)
-            except (CellExecutionError, notebooks.NoisyOutputError) as error:
+            except (CellExecutionError, notebooks.BuildError) as error:
                 failures += 1
                 where = "" if seed is None else f" on seed {seed}"
                 print(f"FAILED {path.relative_to(ROOT)}{where}\n{error}", file=sys.stderr)

@@ -22,8 +22,13 @@ _SEED = re.compile(r"^SEED = \d+", re.MULTILINE)
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
-class NoisyOutputError(Exception):
-    """A notebook printed a warning."""
+class BuildError(Exception):
+    """A notebook is not fit to be stored. The message says why."""
+
+
+def lessons(prefix: str = "") -> list[Path]:
+    found = sorted((ROOT / "notebooks").glob("[0-9]*.ipynb"))
+    return [path for path in found if path.name.startswith(prefix)]
 
 
 def read(path: Path) -> NotebookNode:
@@ -37,6 +42,18 @@ def write(notebook: NotebookNode, path: Path) -> None:
 
 def tagged(cell: NotebookNode, tag: str) -> bool:
     return tag in cell.metadata.get("tags", [])
+
+
+def without_claims(notebook: NotebookNode) -> NotebookNode:
+    """A copy as readers get it."""
+    notebook = deepcopy(notebook)
+    notebook.cells = [cell for cell in notebook.cells if not tagged(cell, "claim")]
+    return notebook
+
+
+def standard_markdown(source: str) -> str:
+    """A dollar sign has two backslashes in the lessons, since Jupyter takes one off."""
+    return source.replace("\\\\$", "\\$")
 
 
 def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
@@ -113,7 +130,7 @@ def execute(notebook: NotebookNode, *, timed: bool = False) -> None:
         cell.outputs = [output for output in cell.outputs if not _is_progress_bar(output)]
         for output in cell.outputs:
             if output.get("name") == "stderr":
-                raise NoisyOutputError(f"{output.text}\ncame from\n{cell.source}")
+                raise BuildError(f"{output.text}\ncame from\n{cell.source}")
             if _WIDGET in output.get("data", {}):
                 output.data = {"text/plain": "Run this notebook in JupyterLab to use the controls."}
 
@@ -137,8 +154,10 @@ def reuse_outputs(notebook: NotebookNode, stored: NotebookNode) -> bool:
 def with_seed(notebook: NotebookNode, seed: int) -> NotebookNode:
     """A copy of a lesson with another `SEED`."""
     notebook = deepcopy(notebook)
-    (cell,) = (cell for cell in code_cells(notebook) if _SEED.search(cell.source))
-    cell.source = _SEED.sub(f"SEED = {seed}", cell.source)
+    cells = [cell for cell in code_cells(notebook) if _SEED.search(cell.source)]
+    if len(cells) != 1:
+        raise BuildError("A lesson needs the line SEED = 0 in exactly one cell.")
+    cells[0].source = _SEED.sub(f"SEED = {seed}", cells[0].source)
     return notebook
 
 
@@ -154,6 +173,11 @@ def derive_exercises(solutions: NotebookNode) -> NotebookNode:
         # Outside a function the stub would raise at once; the `...` above it is stub enough.
         cell.source = cell.source.removesuffix("# YOUR CODE HERE\nraise NotImplementedError()")
         cell.source = cell.source.rstrip()
+        if not cell.source and "nbgrader" in cell.metadata:
+            raise BuildError(
+                f"{cell.metadata.nbgrader.grade_id} leaves the learner an empty cell. Above "
+                'BEGIN SOLUTION, put a blank to fill in, such as answer = {"a": ...}.'
+            )
     notebook, _ = ComputeChecksums().preprocess(notebook, {})
     del notebook.metadata.uplift_course["executed"]
     _stamp(notebook)

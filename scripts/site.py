@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 
 from nbformat import NotebookNode
 
-from scripts.notebooks import ROOT, read, tagged, write
+from scripts.notebooks import ROOT, read, standard_markdown, without_claims, write
 
 ASSETS = Path(__file__).with_name("site_assets")
 #: The sidebar's sections. A page goes in the first that matches it.
@@ -70,13 +70,11 @@ def figure(output: NotebookNode, folder: Path) -> str:
 
 
 def stage_notebook(source: Path, target: Path) -> None:
-    notebook = read(source)
-    notebook.cells = [cell for cell in notebook.cells if not tagged(cell, "claim")]
+    notebook = without_claims(read(source))
     notebook.metadata.language_info = {"name": "python", "pygments_lexer": "ipython3"}
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
-            # The lessons write a dollar sign as \\$, since Jupyter takes one backslash off.
-            cell.source = cell.source.replace("\\\\$", "\\$")
+            cell.source = standard_markdown(cell.source)
         for output in cell.get("outputs", []):
             # myst-nb takes one description for a whole cell, which may draw several figures.
             if "image/png" in output.get("data", {}):

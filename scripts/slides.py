@@ -22,7 +22,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from scripts.notebooks import ROOT, code_cells, read, tagged
+from scripts.notebooks import ROOT, code_cells, lessons, read, standard_markdown, without_claims
 
 ASSETS = Path(__file__).with_name("slide_assets")
 #: reveal.js and MathJax, by the distribution that carries a copy of each file.
@@ -41,9 +41,7 @@ _LOCAL_LINK = re.compile(r'<a href="(?!https?:)[^"]*">(.*?)</a>', re.DOTALL)
 
 def prose(source: str) -> str:
     """Markdown as HTML. A question ends its slide, and its answer has a slide of its own."""
-    # The lessons write a dollar sign as \\$, since Jupyter takes one backslash off.
-    source = source.replace("\\\\$", "\\$")
-    source = _ANSWER.sub(rf"{BREAK}\n\n**\1** \2\n\n{BREAK}\n\n", source)
+    source = _ANSWER.sub(rf"{BREAK}\n\n**\1** \2\n\n{BREAK}\n\n", standard_markdown(source))
     html = _LOCAL_LINK.sub(r"\1", _MARKDOWN.render(source))
     return _QUESTION.sub(rf'<p class="predict">\1</p>{BREAK}', html)
 
@@ -66,10 +64,9 @@ def result(output: NotebookNode) -> str:
 
 def blocks(lesson: NotebookNode, *, all_code: bool) -> Iterator[str]:
     """The lesson's content in order, without its claims."""
+    lesson = without_claims(lesson)
     imports = code_cells(lesson)[0]
     for cell in lesson.cells:
-        if tagged(cell, "claim"):
-            continue
         if cell.cell_type == "markdown":
             yield prose(cell.source)
             continue
@@ -115,11 +112,6 @@ def build(paths: Sequence[Path], folder: Path, *, all_code: bool = False) -> Pat
     index = folder / "index.html"
     index.write_text("\n".join([head, body, *links]), encoding="utf-8")
     return index
-
-
-def lessons(prefix: str = "") -> list[Path]:
-    found = sorted((ROOT / "notebooks").glob("[0-9]*.ipynb"))
-    return [path for path in found if path.name.startswith(prefix)]
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -6,9 +6,10 @@ import tomllib
 
 import yaml
 
-from scripts.notebooks import ROOT, read
+from course_utils import checks
+from scripts.notebooks import ROOT, lessons, read
 
-LESSONS = sorted((ROOT / "notebooks").glob("[0-9]*.ipynb"))
+LESSONS = lessons()
 
 
 def text(name):
@@ -28,14 +29,19 @@ def test_the_readme_and_the_contents_list_each_lesson_with_its_time():
     contents = "\n".join(cell.source for cell in read(ROOT / "notebooks/contents.ipynb").cells)
     for lesson in LESSONS:
         opening = " ".join(read(lesson).cells[0].source.split())
-        reading, exercises = re.search(
-            r"\*\*Time:\*\* about (\d+) minutes, and (\d+)", opening
-        ).groups()
+        time = re.search(r"\*\*Time:\*\* about (\d+) minutes, and (\d+)", opening)
+        assert time, f"{lesson.name} must open with **Time:** about N minutes, and M more"
+        reading, exercises = time.groups()
         for table in (text("README.md"), contents):
             (row,) = (
                 line for line in table.splitlines() if line.startswith("|") and lesson.name in line
             )
             assert f"| {reading} |" in row and f"{exercises}" in row.rsplit("|", 2)[1], row
+
+
+def test_the_readme_counts_the_lessons_and_exercises():
+    count = sum(len(checks.exercises(lesson)) for lesson in checks.LESSONS)
+    assert f"{len(LESSONS)} lessons, {count} exercises" in text("README.md")
 
 
 def test_the_docs_link_only_to_files_that_exist():

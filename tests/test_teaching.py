@@ -10,14 +10,16 @@ from itertools import pairwise
 import pytest
 
 from course_utils.checks import find
-from scripts.notebooks import ROOT, code_cells, read
+from scripts.notebooks import ROOT, code_cells, lessons, read
 
 PAGE = (ROOT / "docs/teaching.md").read_text(encoding="utf-8")
-LESSONS = {path.name[:2]: read(path) for path in sorted((ROOT / "notebooks").glob("[0-9]*.ipynb"))}
+LESSONS = {path.name[:2]: read(path) for path in lessons()}
 
 
 def section(heading):
-    return re.search(rf"^#+ {heading}.*?(?=^#|\Z)", PAGE, re.MULTILINE | re.DOTALL)[0]
+    found = re.search(rf"^#+ {heading}.*?(?=^#|\Z)", PAGE, re.MULTILINE | re.DOTALL)
+    assert found, f"docs/teaching.md has no heading that starts with {heading!r}"
+    return found[0]
 
 
 def rows(heading):

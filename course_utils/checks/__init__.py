@@ -43,7 +43,7 @@ def find(number: str) -> Exercise:
     if lesson not in LESSONS or number not in exercises(lesson):
         raise ValueError(
             f'There is no exercise {number!r}. Give its number in quotes, such as "04.2". '
-            f"The lessons run from {LESSONS[0]} to {LESSONS[-1]}."
+            f"course_utils/checks/lessons has the sets {' '.join(LESSONS)}."
         )
     return exercises(lesson)[number]
 

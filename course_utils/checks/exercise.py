@@ -26,6 +26,7 @@ class Question:
 
     Words match in any letter case, singular or plural. Numbers match within the relative
     `tolerance`. `options` lists the words on offer, so that a typing slip is named as one.
+    At least two parts must have different answers, so that one word for all cannot pass.
     """
 
     answer: Mapping[str, Any]

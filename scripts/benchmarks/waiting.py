@@ -12,7 +12,7 @@ from nbformat import NotebookNode
 
 from scripts import notebooks
 from scripts.benchmarks.measure import COMMAND, markdown_table
-from scripts.notebooks import ROOT, code_cells, tagged
+from scripts.notebooks import ROOT, code_cells
 
 
 def _clock(work: Callable[[], object]) -> float:
@@ -29,8 +29,7 @@ def _cell_seconds(cell: NotebookNode) -> float:
 
 def _run(path: Path) -> tuple[float, list[NotebookNode]]:
     """Seconds for the learner's copy of a notebook, and its code cells with their own times."""
-    notebook = notebooks.normalise(notebooks.read(path))
-    notebook.cells = [cell for cell in notebook.cells if not tagged(cell, "claim")]
+    notebook = notebooks.without_claims(notebooks.normalise(notebooks.read(path)))
     return _clock(lambda: notebooks.execute(notebook, timed=True)), code_cells(notebook)
 
 
@@ -63,14 +62,15 @@ def _command_rows(folder: Path) -> list[dict[str, str]]:
         row("`download`, with the file in the cache", "download"),
         row("`progress`, with nothing attempted", "progress", course),
     ]
-    for path in sorted((ROOT / "solutions").glob("*.ipynb"))[:-1]:
-        shutil.copy(path, folder / "exercises")
-    rows.append(row("`progress`, with sets 01 to 15 newly solved", "progress", course))
+    for path in (ROOT / "solutions").glob("*.ipynb"):
+        if "capstone" not in path.name:
+            shutil.copy(path, folder / "exercises")
+    rows.append(row("`progress`, with all but the capstone newly solved", "progress", course))
     return [*rows, row("`progress`, with nothing changed since", "progress", course)]
 
 
 def report() -> str:
-    paths = [*sorted(ROOT.glob("notebooks/[0-9]*.ipynb")), ROOT / "notebooks/your_own_data.ipynb"]
+    paths = [*notebooks.lessons(), ROOT / "notebooks/your_own_data.ipynb"]
     with TemporaryDirectory() as folder:
         commands = markdown_table(_command_rows(Path(folder)))
     return f"""## Waiting
