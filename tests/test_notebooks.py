@@ -9,7 +9,7 @@ import pytest
 from scripts import notebooks
 from scripts.notebooks import ROOT, code_cells, read, tagged
 
-LESSONS = sorted((ROOT / "notebooks").glob("[0-9]*.ipynb"))
+LESSONS = notebooks.lessons()
 SOLUTIONS = sorted((ROOT / "solutions").glob("*.ipynb"))
 MASTERS = sorted((ROOT / "notebooks").glob("*.ipynb")) + SOLUTIONS
 EXERCISES = sorted((ROOT / "exercises").glob("*.ipynb"))
@@ -42,6 +42,9 @@ def test_a_lesson_runs_without_warnings_and_its_claims_hold(path, seed):
     assert claims
     assert all("assert" in cell.source and cell.execution_count for cell in claims)
     assert not any(cell.outputs for cell in claims)
+    shown = [output.get("data", {}) for cell in code_cells(lesson) for output in cell.outputs]
+    descriptions = [data["text/plain"] for data in shown if "image/png" in data]
+    assert descriptions and all(re.fullmatch("Figure: .+", text) for text in descriptions)
 
 
 @each(LESSONS)

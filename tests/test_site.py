@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup
 from nbformat import v4
 
 from course_utils import metrics, plots, simulate
-from scripts import notebooks, site, slides
+from scripts import notebooks, site
 from scripts.notebooks import ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("site")]
@@ -51,7 +51,7 @@ def pages(built):
 
 
 def test_the_lessons_follow_each_other_and_every_page_is_in_the_sidebar(pages):
-    lessons = [path.stem for path in slides.lessons()]
+    lessons = [path.stem for path in notebooks.lessons()]
     links = [link["href"] for link in pages["index"].select(".sidebar-tree a")]
     assert links[: len(lessons)] == [f"notebooks/{name}.html" for name in lessons]
     for name, following in zip(lessons, lessons[1:], strict=False):
@@ -62,7 +62,7 @@ def test_the_lessons_follow_each_other_and_every_page_is_in_the_sidebar(pages):
     assert "notebooks/extra.html" in links and "stale" not in pages
 
 
-@pytest.mark.parametrize("path", slides.lessons(), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", notebooks.lessons(), ids=lambda path: path.stem)
 def test_a_lesson_has_its_code_figures_and_folded_answers_but_no_claims(path, pages, built):
     article = pages[f"notebooks/{path.stem}"].article
     lesson = notebooks.read(built.parent / "notebooks" / path.name)
@@ -73,7 +73,7 @@ def test_a_lesson_has_its_code_figures_and_folded_answers_but_no_claims(path, pa
     outputs = [output.get("data", {}) for cell in code for output in cell.outputs]
     images = article.select(".cell_output img")
     assert len(images) == sum("image/png" in data for data in outputs)
-    assert all(re.fullmatch("Figure(: .+)?", image["alt"]) for image in images)
+    assert all(re.fullmatch("Figure: .+", image["alt"]) for image in images), "call use_style()"
 
     answers = article.select("details:not([open]):has(> summary):has(> p)")
     assert len(answers) == sum(cell.source.count("<details>") for cell in lesson.cells)

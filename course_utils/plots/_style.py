@@ -65,7 +65,8 @@ def use_style() -> None:
         "lines.linewidth": 2,
     }
     sns.set_theme("notebook", "whitegrid", CYCLE, "DejaVu Sans", font_scale=0.85, rc=settings)
-    if shell := get_ipython():  # what a screen reader, or a page without pictures, shows instead
+    if shell := get_ipython():  # the site and the slides take a figure's alternative text from this
+        plt.close(plt.figure())  # starts the inline backend, which would reset the formatter
         as_text = shell.display_formatter.formatters["text/plain"]
         as_text.for_type(Figure, lambda figure, printer, _: printer.text(describe(figure)))
 
