@@ -89,6 +89,11 @@ def column(name: str, values: ArrayLike) -> NDArray:
     return array
 
 
+def is_binary(y: NDArray) -> bool:
+    """Whether an outcome is yes or no, and not an amount."""
+    return bool(((y == 0) | (y == 1)).all())
+
+
 #: What pandas' `infer_dtype` calls a column of numbers.
 NUMERIC = {"boolean", "decimal", "floating", "integer", "mixed-integer-float"}
 _ARM_CURE = "Code control as 0 and treated as 1, for example treatment=(group != control_label)."

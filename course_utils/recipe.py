@@ -26,7 +26,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.utils.validation import check_is_fitted
 
 from course_utils._features import Features
-from course_utils._inputs import check_trial, require_same_index
+from course_utils._inputs import check_trial, is_binary, require_same_index
 
 FOLDS = 3
 MIN_ARM, MIN_EVENTS = 20, 10  # customers in an arm; with an event
@@ -61,7 +61,7 @@ class UpliftModel(BaseEstimator):
         frame, trial = pd.DataFrame(X), check_trial(y, treatment, propensity)
         _require_usable(frame, trial.y, trial.arm)
         self.n_features_in_, self.feature_names_in_ = frame.shape[1], frame.columns.to_numpy(object)
-        self.binary_, self.signed_ = bool(np.isin(trial.y, [0, 1]).all()), trial.y.min() < 0
+        self.binary_, self.signed_ = is_binary(trial.y), trial.y.min() < 0
         self.unit_ = 1.0 if self.binary_ else trial.y.std()
         self.mean_, self.share_ = trial.y.mean() / self.unit_, trial.arm.mean()
 

@@ -34,12 +34,14 @@ def sources(prefixes: list[str]) -> list[Path]:
     return sorted(path for path in found if path.name.startswith(tuple(prefixes or [""])))
 
 
-def latest(path: Path, draft: Draft) -> NotebookNode:
-    """The notebook or its draft, whichever was edited, formatted and with fresh metadata."""
-    notebook = draft.read() if draft.is_edited() else notebooks.read(path)
+def latest(path: Path) -> tuple[NotebookNode, Draft | None]:
+    """The notebook or its draft, whichever was edited, formatted; and the draft, if it was that."""
+    draft = Draft(path)
+    edited = draft if draft.is_edited() else None
+    notebook = edited.read() if edited else notebooks.read(path)
     ruff = [sys.executable, "-m", "ruff", "format", "--stdin-filename", str(path)]
     text = subprocess.check_output(ruff, input=nbformat.writes(notebook), encoding="utf-8")
-    return notebooks.normalise(nbformat.reads(text, as_version=4))
+    return notebooks.normalise(nbformat.reads(text, as_version=4)), edited
 
 
 def save_figures(path: Path, notebook: NotebookNode) -> None:
@@ -62,8 +64,7 @@ def save_figures(path: Path, notebook: NotebookNode) -> None:
 
 
 def build(path: Path, *, force: bool) -> None:
-    draft = Draft(path)
-    notebook, from_draft = latest(path, draft), draft.is_edited()
+    notebook, draft = latest(path)
     if force or not path.exists() or not notebooks.reuse_outputs(notebook, notebooks.read(path)):
         start = time.perf_counter()
         try:
@@ -72,14 +73,14 @@ def build(path: Path, *, force: bool) -> None:
             save_figures(path, notebook)
         print(f"ran {path.relative_to(ROOT)} in {time.perf_counter() - start:.0f} s")
     notebooks.write(notebook, path)
-    if from_draft:
+    if draft:
         draft.agree()
     if path.parent.name == "solutions":
         notebooks.write(notebooks.derive_exercises(notebook), ROOT / "exercises" / path.name)
 
 
 def try_seed(path: Path, seed: int) -> None:
-    notebooks.execute(notebooks.with_seed(latest(path, Draft(path)), seed))
+    notebooks.execute(notebooks.with_seed(latest(path)[0], seed))
     print(f"{path.name} holds on seed {seed}")
 
 

@@ -15,9 +15,9 @@ from hatchling.builders.wheel import WheelBuilder
 
 from course_utils import workspace
 from course_utils.cli import main
+from scripts.benchmarks.measure import COMMAND
 from scripts.notebooks import ROOT
 
-COMMAND = [sys.executable, "-c", "import sys, course_utils.cli as c; sys.exit(c.main())"]
 LESSON = "notebooks/01_counterfactuals.ipynb"
 
 

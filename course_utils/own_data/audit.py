@@ -6,6 +6,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from course_utils import metrics
+from course_utils._inputs import is_binary
 from course_utils.experiment import Experiment
 from course_utils.own_data import leaks
 
@@ -104,7 +105,7 @@ def _repeats(trial: Experiment) -> Finding:
 
 def _power(trial: Experiment) -> Finding:
     effect = metrics.ate(y=trial.y, treatment=trial.treatment)
-    binary = np.isin(trial.y, [0, 1]).all()
+    binary = is_binary(trial.y)
     effect, unit, form = (effect * 100, " points", ".2f") if binary else (effect, "", ".3g")
     smallest = POWER_80 * effect.se
     # Halving the rows for testing, and again into two groups, makes a gap's error √8 times larger.

@@ -8,6 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
+from course_utils._inputs import is_binary
+
 SAMPLE = 300_000  # rows, at most, for the test of giving away
 BY_CHANCE = 1e-7
 ARM, OUTCOME = "gives away the arm", "gives away the outcome"
@@ -25,7 +27,7 @@ def giveaways(X: pd.DataFrame, *, y: NDArray, treatment: NDArray) -> dict[str, s
         one_sided = _always(group, treatment == 0) or _always(group, treatment == 1)
         if one_sided or _explains(group, treatment, 0.5):
             found[name] = ARM
-        elif _settles(group, unusual) or _explains(group, rank, 0.5 if _binary(y) else 0.9):
+        elif _settles(group, unusual) or _explains(group, rank, 0.5 if is_binary(y) else 0.9):
             found[name] = OUTCOME
     return found
 
@@ -47,10 +49,6 @@ def uneven(X: pd.DataFrame, *, treatment: NDArray) -> list[str]:
         if min(chances) < 0.0025 / X.shape[1]:
             found.append(name)
     return found
-
-
-def _binary(y: NDArray) -> bool:
-    return bool(((y == 0) | (y == 1)).all())
 
 
 def _groups(values: pd.Series) -> NDArray:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from course_utils._inputs import is_binary
 from course_utils.experiment import Experiment
 from course_utils.recipe import UpliftModel
 
@@ -42,7 +43,7 @@ class Money:
             )
 
     def require_suits(self, y: NDArray) -> None:
-        if self.discount and not np.isin(y, [0, 1]).all():
+        if self.discount and not is_binary(y):
             raise ValueError(
                 "A discount is paid per buyer, so it needs a yes-or-no outcome. For an amount, "
                 "set discount to 0 and use as the outcome what was left after the discount."

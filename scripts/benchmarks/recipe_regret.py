@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from joblib import parallel_config
 from lightgbm import LGBMClassifier, LGBMRegressor
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from course_utils import datasets, metrics
+from course_utils._inputs import is_binary
 from course_utils.experiment import Experiment
 from course_utils.libraries import tidy_import
 from course_utils.recipe import UpliftModel
@@ -37,10 +37,6 @@ BASES: dict[str, dict[str, Any]] = {
 }
 
 
-def _is_binary(trial: Experiment) -> bool:
-    return bool(np.isin(trial.y, [0, 1]).all())
-
-
 def _matrices(train: Experiment, test: Experiment) -> tuple[NDArray, NDArray]:
     """Features as numbers, one column a category: the one form that every peer takes."""
     both = pd.get_dummies(pd.concat([train.X, test.X])).to_numpy(dtype=float)
@@ -49,7 +45,7 @@ def _matrices(train: Experiment, test: Experiment) -> tuple[NDArray, NDArray]:
 
 def _meta_learner(kind: str, base: str, train: Experiment, test: Experiment) -> NDArray:
     settings = {**BASES[base], "n_jobs": 1, "random_state": 0, "verbose": -1}
-    binary = _is_binary(train)
+    binary = is_binary(train.y)
     regressor = partial(LGBMRegressor, **settings)
     outcome = partial(LGBMClassifier, **settings) if binary else regressor
     X, new = _matrices(train, test)
@@ -83,7 +79,7 @@ def _meta_learner(kind: str, base: str, train: Experiment, test: Experiment) -> 
 
 def _forest(train: Experiment, test: Experiment) -> NDArray:
     X, new = _matrices(train, test)
-    if _is_binary(train):
+    if is_binary(train.y):
         model = tree.UpliftRandomForestClassifier(control_name=0, random_state=0, n_jobs=1)
     else:
         model = tree.CausalRandomForestRegressor(random_state=0, n_jobs=1)

@@ -14,9 +14,8 @@ import pytest
 
 from course_utils.classroom import sandbox
 from course_utils.cli import main
+from scripts.benchmarks.measure import COMMAND
 from scripts.notebooks import ROOT
-
-COMMAND = [sys.executable, "-c", "import sys, course_utils.cli as c; sys.exit(c.main())"]
 
 
 def reached(work, grade, page, tmp_path, probes, *options):
