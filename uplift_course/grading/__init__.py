@@ -1,12 +1,13 @@
 """Marking notebooks: a class's for `grade`, and a learner's own for `progress`.
 
 `submissions` finds the files, `notebook` reads them and `sets` recognises them. `marking` has
-`_student` run the cells in a `process`, inside the `sandbox`, and judges what comes back.
+`_student` run the cells in a `process`, which `start` puts into the `sandbox`, and judges them.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from threading import Event
+from typing import Any
 
 
 class GradingError(ValueError):
@@ -24,3 +25,4 @@ class Settings:
     seed: int = 0  # of those worlds; 0 gives the practice ones
     sandbox: Sequence[str] = ()
     closed: Event = field(default_factory=Event)  # once it is set, all students' code is ended
+    servers: dict[int, Any] = field(default_factory=dict)  # each worker's fork server

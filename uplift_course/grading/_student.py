@@ -6,15 +6,11 @@ import pickle
 import signal
 import sys
 import time
-from base64 import b64decode
 from contextlib import suppress
 from difflib import get_close_matches
-from importlib import import_module
-from importlib.util import find_spec
 from json import dumps
 from pathlib import Path
 from threading import Lock, Thread
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -26,6 +22,7 @@ from traitlets.config import Config
 from course_utils import checks
 from course_utils.checks.assess import Assessment
 from course_utils.checks.attempt import attempt
+from uplift_course.grading._join import join
 
 
 class Shell(InteractiveShell):
@@ -44,10 +41,10 @@ class Shell(InteractiveShell):
         vars(checks)["practice"] = lambda lab: self.ask({"tables": lab})
         for installer in ("pip", "uv", "conda", "mamba", "micromamba"):
             self.register_magic_function(lambda _: None, "line", installer)
-        while line := self.inbox.readline():
+        while self.inbox.peek():
             self.error: BaseException | None = None
             try:
-                reply = self.obey(_unpack(line))
+                reply = self.obey(pickle.load(self.inbox))  # the marker itself never reads one
             except BaseException as error:
                 self.error = error
             if self.error and not isinstance(self.error, checks.CheckError):
@@ -56,11 +53,21 @@ class Shell(InteractiveShell):
 
     def obey(self, message: dict[str, Any]) -> Any:
         match message:
-            case {"files": files, "folder": folder, "sandboxed": sandboxed}:
+            case {"imports": source, "holder": holder}:
+                exec(source, {})
+                gc.freeze()  # or each fork's collections would copy all of this memory
+                if fork := os.fork():
+                    return os.waitpid(fork, 0)
+                self.inbox.close()
+                self.outbox.close()
+                join(holder)
+                self.serve()
+            case {"files": files}:
                 for name, content in files.items():
                     with suppress(OSError):  # a name that this system does not allow
                         Path(name).parent.mkdir(parents=True, exist_ok=True)
                         Path(name).write_bytes(content)
+            case {"folder": folder, "sandboxed": sandboxed}:
                 Path(folder).mkdir(parents=True, exist_ok=True)
                 os.chdir(folder)
                 sys.path.insert(0, "")
@@ -118,7 +125,7 @@ class Shell(InteractiveShell):
         """`%matplotlib` needs no event loop here."""
 
     def send(self, message: Any) -> None:
-        if os.getpid() != self.pid:  # the student's code forked
+        if os.getpid() != self.pid:  # the student's code forked, or `join` failed
             os._exit(0)
         self.outbox.write(dumps(message).encode() + b"\n")
         self.outbox.flush()
@@ -126,21 +133,7 @@ class Shell(InteractiveShell):
     def ask(self, message: Any) -> Any:
         with self.turn:
             self.send(message)
-            return _unpack(self.inbox.readline())
-
-
-class _Postponed(ModuleType):
-    """A module that is imported only when something first asks for one of its names."""
-
-    def __getattr__(self, name: str) -> Any:
-        if sys.modules.get(self.__name__) is self:
-            del sys.modules[self.__name__]
-        return getattr(import_module(self.__name__), name)
-
-
-def _unpack(line: bytes) -> Any:
-    """Only this direction is a pickle: the marker wrote it, and never reads one."""
-    return pickle.loads(b64decode(line))
+            return pickle.load(self.inbox)
 
 
 def _end_with(marker: int) -> None:
@@ -163,10 +156,6 @@ def main(memory: int, disk: int) -> None:
             with suppress(ValueError):  # the limit is lower already
                 resource.setrlimit(kind, (limit, limit))
     gc.set_threshold(30_000)  # the usual, frequent collections are a sixth of a lab's imports
-    if spec := find_spec("shap"):  # as much again: causalml imports it, but fits models without it
-        sys.modules["shap"] = _Postponed("shap")
-        # `inspect` and `autoreload` ask every module for its file, which must not import it.
-        vars(sys.modules["shap"]).update(__spec__=spec, __file__=spec.origin)
     np.random.seed(0)  # noqa: NPY002 (so that a model with no seed always gets the same grade)
     # Nobody reads the outputs, so they are made as cheaply as possible.
     config = Config(HistoryManager={"enabled": False}, InlineBackend={"figure_formats": set()})

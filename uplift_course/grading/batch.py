@@ -46,6 +46,8 @@ def mark_all(notebooks: list[Notebook], store: Path, settings: Settings) -> dict
     finally:  # after Ctrl+C, each thread ends its own process and clears up
         settings.closed.set()
         pool.shutdown(cancel_futures=True)
+        for _, server in settings.servers.values():
+            server.close()
     return {notebook: results[path] for notebook, path in paths.items()}
 
 

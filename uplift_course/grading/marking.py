@@ -5,7 +5,6 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 from course_utils.checks import CAPSTONE, find, practice
@@ -15,6 +14,7 @@ from uplift_course.grading import Settings
 from uplift_course.grading.notebook import Cell, Notebook
 from uplift_course.grading.process import Message, Process, StoppedError
 from uplift_course.grading.sets import ExerciseSet, course_sets
+from uplift_course.grading.start import font_list, start
 
 #: All of a notebook's cells, and one world of the capstone, get these multiples of a cell's time.
 NOTEBOOK_TIMES, WORLD_TIMES = 20, 4
@@ -59,7 +59,7 @@ def prepare(exercises: ExerciseSet) -> None:
         else:
             _terms(number)
     practice(exercises.lesson)
-    _font_list()
+    font_list()
 
 
 def mark(notebook: Notebook, settings: Settings) -> Marked:
@@ -184,19 +184,13 @@ class _Run:
             raise TimeoutError
         while not self.process:
             files = {f"work/{path}": content for path, content in self.notebook.files().items()}
-            opening = {"files": files | _font_list(), "folder": f"work/{self.notebook.folder}"}
-            self.process = Process(self.settings, opening | {"capstone": CAPSTONE in self.marks})
+            opening = {"folder": f"work/{self.notebook.folder}", "capstone": CAPSTONE in self.marks}
+            self.process = Process(self.settings)
+            start(self.process, self.exercises.blank.code[0].source, files, opening)
             again, self.done = self.done, []
             for cell, lenient in again:
                 self.execute(cell, lenient)
         return self.process
-
-
-@cache
-def _font_list() -> dict[str, bytes]:
-    """matplotlib's cache, which it would otherwise build again in each student's empty home."""
-    folder = Path(import_module("matplotlib.font_manager").mpl.get_cachedir())
-    return {path.name: path.read_bytes() for path in folder.glob("fontlist-*.json")}
 
 
 def _play(process: Process) -> Mark:

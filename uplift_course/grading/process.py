@@ -7,7 +7,6 @@ import site
 import subprocess
 import sys
 import time
-from base64 import b64encode
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from tempfile import TemporaryDirectory
@@ -24,6 +23,8 @@ MAX_PROCESSES = 64
 CLOCK_TIMES = 20
 _INHERITED = ["PATH", "SYSTEMROOT", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"]
 _BADGE = "UPLIFT_COURSE_RUN"  # in the environment of all that one student's code starts
+#: A sandbox says that it is ready, and waits for a fork. Ending the `sleep` starts Python afresh.
+_WAITING = ["/bin/sh", "-c", '(echo; exec /bin/sleep 999999999); exec "$@"', "sh"]
 
 Message = dict[str, Any]
 
@@ -35,13 +36,17 @@ class StoppedError(Exception):
 class Process:
     """One interpreter that runs `_student`, and answers each message with one line of JSON."""
 
-    def __init__(self, settings: Settings, opening: Message) -> None:
+    def __init__(self, settings: Settings, executable: str | None = None) -> None:
+        """`executable` is for a fork server, whose folder must have a place in the sandboxes."""
         self.settings, self.cause, self.used = settings, "", 0.0
         self.too_big = f"It needed over {settings.megabytes:,} MB of memory."
-        self.folder = TemporaryDirectory(prefix="uplift-course-", ignore_cleanup_errors=True)
+        within = executable and sandbox.FOLDER
+        self.folder = TemporaryDirectory("", "uplift-course-", within, ignore_cleanup_errors=True)
         limits = [str(settings.megabytes * 2**20), str(sandbox.DISK_BYTES)]
-        self.popen = subprocess.Popen(
-            [*settings.sandbox, sys.executable, "-m", f"{__package__}._student", *limits],
+        before = [*settings.sandbox, *_WAITING] if settings.sandbox else []
+        self.popen = self.python = psutil.Popen(
+            [*before, sys.executable, "-m", f"{__package__}._student", *limits],
+            executable=executable,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -49,12 +54,6 @@ class Process:
             env=self._environment(),
             start_new_session=True,
         )
-        self.root = psutil.Process(self.popen.pid)
-        try:
-            self.ask(opening | {"sandboxed": bool(settings.sandbox)}, times=30)
-        except (StoppedError, InterruptedError) as error:
-            self.close()
-            raise OSError(f"Python did not start. {error}") from None
 
     def ask(
         self, message: Message, respond: Callable[[Any], Any] = lambda _: None, times: float = 1
@@ -82,8 +81,7 @@ class Process:
         return reply
 
     def _exchange(self, message: Any) -> Any:
-        assert self.popen.stdin and self.popen.stdout
-        self.popen.stdin.write(b64encode(pickle.dumps(message)) + b"\n")
+        self.popen.stdin.write(pickle.dumps(message))
         self.popen.stdin.flush()
         line = self.popen.stdout.readline(MAX_MESSAGE)
         if len(line) == MAX_MESSAGE:
@@ -94,7 +92,7 @@ class Process:
         """Hold the process to its limits. `used` is the time that the talk has taken so far."""
         start, first, self.used = time.monotonic(), None, 0.0
         while not done.wait(0.2):
-            family, memory, cpu = self._family(), 0, 0.0
+            family, memory, cpu = self.family(), 0, 0.0
             for member in family:
                 with suppress(psutil.Error):
                     memory += member.memory_info().rss
@@ -109,18 +107,19 @@ class Process:
                 self.cause = self.too_big
             elif len(family) > MAX_PROCESSES:
                 self.cause = f"It started over {MAX_PROCESSES} processes."
-            if self.cause or self.settings.closed.is_set() or self.popen.poll() is not None:
+            ended = self.popen.poll() is not None or not self.python.is_running()
+            if ended or self.cause or self.settings.closed.is_set():
                 self.kill()  # even if it has ended, since its children may hold the pipe open
 
-    def _family(self) -> list[psutil.Process]:
+    def family(self) -> list[psutil.Process]:
         try:
-            return [self.root, *self.root.children(recursive=True)]
+            return [self.popen, *self.popen.children(recursive=True)]
         except psutil.Error:
             return []
 
     def kill(self) -> None:
         """End the process and all that it started. The sandbox ends its own orphans."""
-        family = self._family()
+        family = self.family()
         while True:
             for member in family:
                 with suppress(psutil.Error):

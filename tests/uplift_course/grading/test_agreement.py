@@ -55,10 +55,15 @@ STYLES = {
     "help and hint": [f'np.mean?\nhint("04.3")\ndisplay(1)\nmine = {LAMBDA}', MINE],
     "await": [f"async def make():\n    return {LAMBDA}", "mine = await make()", MINE],
     "future": ["from __future__ import annotations", f"mine: Nowhere = {LAMBDA}", MINE],
-    "shap, which is imported late": [
-        "import importlib.util\nassert importlib.util.find_spec('shap')\nimport shap as early",
-        "import shap.maskers\nfrom shap import Explainer\nassert early.Explainer is Explainer\n"
-        f"assert early.maskers is shap.maskers\nmine = {LAMBDA}",
+    "home and temporary files": [
+        "import os, tempfile\nassert os.path.isdir(os.path.expanduser('~'))",
+        f"with tempfile.TemporaryFile():\n    mine = {LAMBDA}",
+        MINE,
+    ],
+    "cd": ["%cd data\nopen('one.txt').close()\n%cd ..\n" + f"mine = {LAMBDA}", MINE],
+    "processes": [
+        "from joblib import Parallel, delayed",
+        f"assert Parallel(2)(delayed(abs)(n) for n in (-1, -2)) == [1, 2]\nmine = {LAMBDA}",
         MINE,
     ],
     "prompts": [f">>> mine = {LAMBDA}", MINE],

@@ -193,12 +193,3 @@ def test_a_changed_file_beside_the_notebook_is_marked_again(work, grade, tmp_pat
         module.write_text(f"import numpy as np\n{text}", encoding="utf-8")
         row = grade()["ana (1)"]
         assert (row["04.4"], row["status"]) == (mark, "ok")
-
-
-def test_a_search_through_the_loaded_modules_does_not_import_shap(work, grade, page, tmp_path):
-    """`check` makes one to quote the line of an error, and the import would count as the cell's."""
-    searches = "import inspect, sys\ninspect.stack()\nassert 'shap.explainers' not in sys.modules"
-    # Colab's IPython cannot load autoreload, which needs a module that Python has dropped.
-    reloads = "try:\n    %load_ext autoreload\nexcept ImportError as e:\n    assert e.name == 'imp'"
-    work().add(reloads, searches).save(tmp_path / "in/ana.ipynb")
-    assert grade()["ana"]["score"] == "5" and "Error" not in page("ana")
