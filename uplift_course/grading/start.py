@@ -2,12 +2,14 @@
 
 import os
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from threading import get_ident
 
+from uplift_course.grading import Settings
 from uplift_course.grading.process import Message, Process, StoppedError
 
 START_TIMES = 30  # starting gets this multiple of a cell's time
@@ -25,24 +27,30 @@ def start(process: Process, imports: str, files: dict[str, bytes], opening: Mess
 
 
 def _fork_into(waiting: Process, imports: str) -> None:
-    """Each worker has a server, which runs only the course's imports and sees no student's work."""
-    settings, worker = waiting.settings, get_ident()
+    """If anything prevents the fork, the sandbox starts a Python of its own."""
     waiting.popen.stdout.readline()
     *_, holder = before = waiting.family()
-    imported, server = settings.servers.get(worker, ("", None))
+    with suppress(OSError, StoppedError):
+        server = _server(waiting.settings, imports, holder.pid)
+        server.ask({"imports": imports, "holder": holder.pid}, times=START_TIMES)
+    if forks := set(waiting.family()).difference(before):
+        waiting.python = forks.pop()
+    else:
+        holder.kill()
+
+
+def _server(settings: Settings, imports: str, holder: int) -> Process:
+    """This worker's fork server. It runs only the course's imports, and sees no student's work."""
+    imported, server = settings.servers.get(get_ident(), ("", None))
     if imported != imports or server.cause:
         if server:
             server.close()
         # A fork could change its interpreter's file through /proc/self/exe, so use a read-only one.
-        python = f"/proc/{holder.pid}/root{os.path.realpath(sys.executable)}"
+        python = f"/proc/{holder}/root{os.path.realpath(sys.executable)}"
         server = Process(replace(settings, sandbox=()), python)
-        settings.servers[worker] = imports, server
+        settings.servers[get_ident()] = imports, server
         server.ask({"files": font_list()}, times=START_TIMES)
-    server.ask({"imports": imports, "holder": holder.pid}, times=START_TIMES)
-    if forks := set(waiting.family()).difference(before):
-        waiting.python = forks.pop()
-    else:  # this system does not allow it
-        holder.kill()
+    return server
 
 
 @cache

@@ -90,16 +90,17 @@ def test_where_no_fork_is_made_python_starts_in_the_sandbox(
     assert grade()["ana"]["score"] == "5" and "Errors in cells" not in page("ana")
 
 
-def test_a_server_that_dies_is_replaced(work, grade, tmp_path, monkeypatch):
+def test_a_server_that_dies_costs_no_marks_and_is_replaced(
+    work, grade, page, tmp_path, monkeypatch
+):
     gate = tmp_path / "gate"
     gate.touch()
     dies = f"import os\nif os.path.exists({str(gate)!r}): os.remove({str(gate)!r}); os._exit(1)"
     with_imports(dies, monkeypatch)
     for name in ("ana", "ben"):
-        work().add(f"{name} = 1").save(tmp_path / f"in/{name}.ipynb")
-    ana, ben = grade("--jobs", "1").values()
-    assert "Python did not start" in ana["status"] and (ana["score"], ben["score"]) == ("", "5")
-    assert grade()["ana"]["score"] == "5"
+        work().add(IS_A_FORK, f"{name} = 1").save(tmp_path / f"in/{name}.ipynb")
+    assert [row["score"] for row in grade("--jobs", "1").values()] == ["5", "5"]
+    assert "AssertionError" in page("ana") and "AssertionError" not in page("ben")
 
 
 def test_a_crash_is_seen_although_a_child_keeps_the_pipes_open(work, grade, page, tmp_path):
