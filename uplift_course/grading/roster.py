@@ -26,6 +26,8 @@ LAYOUTS = [
 #: A student's folder may be named by one of these columns, in place of their name.
 _ALIASES = ["sis user id", "sis login id", "id number", "username", "email address", "email"]
 _TITLE_ROWS = 5  # above a list's header; further down, "Student, Test" is a name
+#: A note about the file, or a row of several cells. In a name, a comma has a space after it.
+_NOT_A_NAME = re.compile(r"^#|[:=`;|\t]|,\S|,.*[,\d@]|[\d@].*,")
 _NUMBERED = re.compile(r"(.+) \((\w+)\)")  # as `submissions` names a student of an export
 
 
@@ -207,7 +209,7 @@ def _people(path: Path) -> tuple[str, list[Person]]:
 
 
 def _bare_names(path: Path) -> list[str]:
-    """A list with no header: a name on each line, perhaps with a comma between its parts."""
+    """A list with no header: a name on each line, such as "Jane Doe" or "Doe, Jane"."""
     import pandas as pd
 
     from course_utils.datasets.files import WORKBOOKS, as_utf8
@@ -216,15 +218,13 @@ def _bare_names(path: Path) -> list[str]:
         text = pd.read_excel(path, header=None, engine="calamine").to_csv(index=False, header=False)
     else:
         text = as_utf8(path).decode()
-    names = []
-    for line in text.splitlines():
-        parts = [part for cell in re.split(r"[,;\t|]", line) if (part := cell.strip('" '))]
-        if len(parts) > 2 or (len(parts) == 2 and re.search(r"[\d@]", line)):
-            raise ValueError(
-                f"{path.name} has the line {line[:80]!r}, which is not one name. A table needs "
-                "Canvas's columns Student, ID and Section, or Moodle's First name, Last name and "
-                "Email address, or a column Name. Give them these English titles, and give every "
-                "row the same number of cells."
-            )
-        names.append(", ".join(parts))
+    names = [line.strip(',;|" \t') for line in text.strip().splitlines()]
+    title = names[:1] if [*map(bool, names[:4])] == [True, False, True, True] else []
+    if odd := [*title, *filter(_NOT_A_NAME.search, names)]:
+        raise ValueError(
+            f"{path.name} has the line {odd[0][:80]!r}, which may not be one name. Put a line that "
+            "says Name directly above a list of names. A table needs Canvas's columns Student, ID "
+            "and Section, or Moodle's First name, Last name and Email address, or a column Name. "
+            "Give them these English titles, and give every row the same number of cells."
+        )
     return names

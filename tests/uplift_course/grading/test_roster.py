@@ -93,6 +93,24 @@ def test_a_plain_list(tmp_path, encoding, header):
     assert list(Roster.read(tmp_path / "names.txt").people) == NAMES
 
 
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ('Li, Bo\n"de la Cruz, Ana"\nWu, Cy,', ["Li, Bo", "de la Cruz, Ana", "Wu, Cy"]),
+        ("Bo Li\n\nCy Wu\n\ns003\n\nb@example.org", ["Bo Li", "Cy Wu", "s003", "b@example.org"]),
+        ("Marketing\n\nName\nBo Li\nCy Wu", ["Bo Li", "Cy Wu"]),
+        ("Name\n\nBo Li\nCy Wu", ["Bo Li", "Cy Wu"]),
+        ("Marketing\n\nName\nLi, Bo\nWu, Cy", ["Li, Bo", "Wu, Cy"]),
+        ("Name\nLi,Bo\nWu,Cy", ["Li,Bo", "Wu,Cy"]),
+        ("Name,Group\nBo Li,A\nCy Wu,B", ["Bo Li", "Cy Wu"]),
+        ("Last name\tFirst name\nLi\tBo", ["Bo Li"]),
+    ],
+)
+def test_the_lists_that_the_error_asks_for_are_read(tmp_path, text, names):
+    (tmp_path / "names.csv").write_text(text, encoding="utf-8")
+    assert list(Roster.read(tmp_path / "names.csv").people) == names
+
+
 @pytest.mark.parametrize("text", [CANVAS, MOODLE, "\n".join(NAMES)])
 def test_a_workbook_or_semicolons_give_the_same_roster(tmp_path, text):
     (tmp_path / "a.csv").write_text(text, encoding="utf-8")
@@ -113,6 +131,12 @@ def test_a_workbook_or_semicolons_give_the_same_roster(tmp_path, text):
         (CANVAS + "Al,105\n", "row 8"),
         (MOODLE.replace("z@example.org", ""), "'Zoë Müller' has the Email address ''"),
         ("Vorname,Nachname,E-Mail-Adresse\nBo,Li,b@example.org", "English titles"),
+        ("Marketing, spring\n\nBo Li\nCy Wu", "'Marketing, spring', which may not be one name"),
+        ("Exported: today\nBo Li\nCy Wu", "'Exported: today'"),
+        ("sep=,\nBo Li\nCy Wu", "'sep='"),
+        ("Bo Li,A\nCy Wu,B", "'Bo Li,A'"),
+        ("Bo Li\tA\nCy Wu\tB", "may not be one name"),
+        ("Bo Li, b@example.org", "may not be one name"),
     ],
 )
 def test_a_roster_that_could_mislead_is_refused(tmp_path, text, cause):
