@@ -72,6 +72,8 @@ def attempt(
 
 def plain(value: Any) -> Any:
     """Lists, dicts, floats, booleans, strings and None, whatever containers the value came in."""
+    if type(value) in (float, int):  # first, since a lab's result has many thousands
+        return float(value)
     if value is Ellipsis:
         return BLANK
     if value is None or isinstance(value, str):

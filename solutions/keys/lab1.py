@@ -188,6 +188,7 @@ ALARM, LARGEST_GAP = 0.001, 0.1
 GAP_TOLERANCE = 0.01
 
 
+@lru_cache(maxsize=2)
 def split_draws(seed: int) -> list[Draw]:
     """Two sound files, one that lost treated rows, and two in which somebody chose the arms."""
     rng = np.random.default_rng([1, seed, 2])

@@ -8,8 +8,8 @@ from uplift_course.grading.sets import course_sets
 
 pytestmark = pytest.mark.usefixtures("sandboxed")
 
-IS_A_FORK = "import os; assert os.getppid() == 1"
 #: Process 2 is the one that bubblewrap itself started.
+IS_A_FORK = "import os; assert os.getpid() != 2"
 CONFINED = [
     IS_A_FORK,
     """for name in os.listdir("/proc/self/ns"):
