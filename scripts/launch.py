@@ -9,7 +9,7 @@ from urllib.parse import quote, urlsplit
 
 from nbformat import NotebookNode, v4
 
-TAG = "launch"
+from uplift_course.workspace import LAUNCH
 
 
 def address(root: Path) -> str:
@@ -41,6 +41,6 @@ def cells(repository: str, page: str) -> list[NotebookNode]:
     )
     text = " · ".join(links(repository, page))
     return [
-        v4.new_markdown_cell(text, id="launch-links", metadata={"tags": [TAG]}),
-        v4.new_code_cell(install, id="launch-install", metadata={"tags": [TAG]}),
+        v4.new_markdown_cell(text, id="launch-links", metadata={"tags": [LAUNCH]}),
+        v4.new_code_cell(install, id="launch-install", metadata={"tags": [LAUNCH]}),
     ]

@@ -19,7 +19,7 @@ import nbformat
 from nbclient import NotebookClient
 from nbformat import NotebookNode, v4
 
-from scripts import launch
+from uplift_course.workspace import CLAIM, LAUNCH
 
 ROOT = Path(__file__).resolve().parent.parent
 KERNEL = {"display_name": "Python 3 (ipykernel)", "language": "python", "name": "python3"}
@@ -52,7 +52,7 @@ def lessons(prefix: str = "") -> list[Path]:
 def read(path: Path) -> NotebookNode:
     """The notebook, without the launch links that `write` may have put above it."""
     notebook = nbformat.read(path, as_version=4)
-    notebook.cells = [cell for cell in notebook.cells if not tagged(cell, launch.TAG)]
+    notebook.cells = [cell for cell in notebook.cells if not tagged(cell, LAUNCH)]
     return notebook
 
 
@@ -69,7 +69,7 @@ def tagged(cell: NotebookNode, tag: str) -> bool:
 def without_claims(notebook: NotebookNode) -> NotebookNode:
     """A copy as readers get it."""
     notebook = deepcopy(notebook)
-    notebook.cells = [cell for cell in notebook.cells if not tagged(cell, "claim")]
+    notebook.cells = [cell for cell in notebook.cells if not tagged(cell, CLAIM)]
     return notebook
 
 

@@ -7,10 +7,11 @@ from json import dumps
 from pathlib import Path
 
 from myst_parser.mdit_to_docutils.base import default_slugify
-from nbformat import NotebookNode
+from nbformat import NotebookNode, from_dict
 
 from scripts import glossary, launch
-from scripts.notebooks import code_cells, read, standard_markdown, without_claims, write
+from scripts.notebooks import read, standard_markdown, without_claims, write
+from uplift_course.workspace import for_learners
 
 _FOLD = re.compile(r"\A<details>\s*<summary>.*?</summary>")
 
@@ -49,9 +50,7 @@ def how_to_run(page: str, repository: str) -> str:
 def stage(root: Path, page: str, folder: Path, repository: str) -> None:
     """Write the page and its download into Sphinx's source folder."""
     stored = read(root / page)
-    download = without_claims(stored)
-    for cell in code_cells(download):
-        cell.update(outputs=[], execution_count=None)
+    download = from_dict(for_learners(stored))
     write(download, folder / "downloads" / page, launch.cells(repository, page))
 
     notebook = without_claims(stored)

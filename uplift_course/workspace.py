@@ -9,6 +9,8 @@ from course_utils.paths import COURSE
 
 CONTENTS = "notebooks/contents.ipynb"
 DEFAULT_FOLDER = Path("my-course")
+#: The tags of cells that test a lesson's conclusions, and of those that open it in Colab or Binder.
+CLAIM, LAUNCH = "claim", "launch"
 
 
 @dataclass
@@ -46,13 +48,13 @@ def describe_nested(folder: Path) -> str:
 
 
 def copy_course(folder: Path, *, solutions: bool = True) -> Copied:
-    """Add the notebooks that the folder lacks, with no outputs, claims or launch links."""
+    """Add the notebooks that the folder lacks."""
     copied = Copied()
     for part in ["notebooks", "exercises", *(["solutions"] if solutions else [])]:
         (folder / part).mkdir(parents=True, exist_ok=True)
         for source in sorted((COURSE / part).glob("*.ipynb")):
             name = f"{part}/{source.name}"
-            notebook = _for_learners(json.loads(source.read_bytes()))
+            notebook = for_learners(json.loads(source.read_bytes()))
             if _write_new(folder / name, json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"):
                 copied.added.append(name)
             else:
@@ -62,12 +64,13 @@ def copy_course(folder: Path, *, solutions: bool = True) -> Copied:
     return copied
 
 
-def _for_learners(notebook: dict[str, Any]) -> dict[str, Any]:
-    left_out = {"claim", "launch"}
-    cells = [c for c in notebook["cells"] if left_out.isdisjoint(c["metadata"].get("tags", []))]
-    for cell in cells:
-        if cell["cell_type"] == "code":
-            cell.update(outputs=[], execution_count=None)
+def for_learners(notebook: dict[str, Any]) -> dict[str, Any]:
+    """A copy with no outputs, claims or launch links."""
+    cells = [
+        cell | {"outputs": [], "execution_count": None} if cell["cell_type"] == "code" else cell
+        for cell in notebook["cells"]
+        if {CLAIM, LAUNCH}.isdisjoint(cell["metadata"].get("tags", []))
+    ]
     return notebook | {"cells": cells}
 
 

@@ -57,5 +57,5 @@ def test_another_host_gets_binder_alone():
 def test_the_stored_notebooks_agree_with_the_setting(folder):
     for path in (ROOT / folder).glob("*.ipynb"):
         cells = nbformat.read(path, as_version=4).cells
-        stored = [cell for cell in cells if notebooks.tagged(cell, launch.TAG)]
+        stored = [cell for cell in cells if notebooks.tagged(cell, "launch")]
         assert stored == launch.cells(launch.address(ROOT), f"{folder}/{path.name}"), path.name
