@@ -39,8 +39,9 @@ class Process:
     def __init__(self, settings: Settings, executable: str | None = None) -> None:
         """`executable` is for a fork server, whose folder must have a place in the sandboxes."""
         self.settings, self.cause, self.used = settings, "", 0.0
+        self.is_server = executable is not None  # its forks would count its memory again
         self.too_big = f"It needed over {settings.megabytes:,} MB of memory."
-        within = executable and sandbox.FOLDER
+        within = sandbox.FOLDER if self.is_server else None
         self.folder = TemporaryDirectory("", "uplift-course-", within, ignore_cleanup_errors=True)
         limits = [str(settings.megabytes * 2**20), str(sandbox.DISK_BYTES)]
         before = [*settings.sandbox, *_WAITING] if settings.sandbox else []
@@ -103,7 +104,7 @@ class Process:
                 self.cause = f"It was still running after {seconds:g} CPU seconds."
             elif self.used > seconds:
                 self.cause = f"It was still waiting after {CLOCK_TIMES * seconds:g} seconds."
-            elif memory > self.settings.megabytes * 2**20:
+            elif memory > self.settings.megabytes * 2**20 and not self.is_server:
                 self.cause = self.too_big
             elif len(family) > MAX_PROCESSES:
                 self.cause = f"It started over {MAX_PROCESSES} processes."

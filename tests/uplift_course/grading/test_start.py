@@ -114,3 +114,12 @@ def test_a_sets_first_cell_needs_no_answer_and_no_data(lesson):
     """The fork server runs it, and cannot ask the marker for anything."""
     source = course_sets()[lesson].blank.code[0].source
     assert "import check" in source and "lab_data(" not in source and "check(" not in source
+
+
+def test_the_forks_on_the_way_in_count_against_no_limit(work, grade, page, tmp_path, monkeypatch):
+    """There are three for a moment, and each seems to hold all of the server's memory."""
+    slow = "os.register_at_fork(after_in_child=lambda: time.sleep(0.5))"
+    with_imports(f"import os, time\nos.large = b'x' * 150_000_000\n{slow}", monkeypatch)
+    work().add(IS_A_FORK).save(tmp_path / "in/ana.ipynb")
+    assert grade("--megabytes", "400")["ana"]["score"] == "5"
+    assert "Errors in cells" not in page("ana")
