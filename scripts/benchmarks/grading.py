@@ -16,14 +16,13 @@ from tempfile import TemporaryDirectory
 
 from joblib import cpu_count
 
+from course_utils.checks import LABS
 from scripts.benchmarks.measure import COMMAND, markdown_table
 from scripts.notebooks import ROOT, code_cells, read, write
+from uplift_course.grading.sets import course_sets
 
-#: Each notebook, with its classes' sizes. nbgrader marks the first.
-WORK = {
-    "Set 04": ("04_s_and_t_learners.ipynb", [30, 300]),
-    "Lab 2": ("lab_2_meta_learners.ipynb", [30]),
-}
+SET, LAB = "04", "L2"
+STUDENTS = 30
 WORKERS = min(cpu_count(), 4)
 NBGRADER = [sys.executable, "-m", "nbgrader"]
 GRADE = [*COMMAND, "grade"]
@@ -85,47 +84,59 @@ def _nbgrader(submissions: Path, name: str) -> tuple[float, dict[str, float]]:
     return seconds, {student: score for table in tables for student, score in table.items()}
 
 
-def _grade(submissions: Path, name: str) -> tuple[float, dict[str, float]]:
-    out = submissions.with_name(f"out-{submissions.name}")
-    command = [*GRADE, str(submissions), "--out", str(out), "--jobs", str(WORKERS)]
-    seconds = _run(command, [submissions.parent])
-    return seconds, _scores(out / "grades.csv", "student")
+def _grade(submissions: Path, *options: str) -> tuple[float, dict[str, float]]:
+    with TemporaryDirectory() as out:
+        command = [*GRADE, str(submissions), "--out", out, "--jobs", str(WORKERS), *options]
+        return _run(command, [submissions.parent]), _scores(Path(out, "grades.csv"), "student")
+
+
+def _compare(lesson: str) -> dict[str, str]:
+    name = course_sets()[lesson].file
+    with TemporaryDirectory() as folder:
+        deserved = _make_class(submissions := Path(folder, "class"), name, STUDENTS)
+        results = [_nbgrader(submissions, name), _grade(submissions)]
+        results.append(_grade(submissions, "--no-sandbox"))
+    peer, ours, unconfined = (seconds for seconds, _ in results)
+    wrong = [len(deserved.items() - scores.items()) for _, scores in results]
+    return {
+        "Notebook": f"Lab {lesson[1:]}" if lesson in LABS else f"Set {lesson}",
+        "nbgrader": f"{peer:.1f} s",
+        "`grade`": f"{ours:.1f} s",
+        "Times as fast": f"{peer / ours:.1f}",
+        "With `--no-sandbox`": f"{unconfined:.1f} s",
+        "Then, times as fast": f"{peer / unconfined:.1f}",
+        "Wrong grades": ", ".join(map(str, wrong)),
+    }
+
+
+def _growth(lesson: str) -> str:
+    times = []
+    for size in (STUDENTS, 10 * STUDENTS):
+        with TemporaryDirectory() as folder:
+            deserved = _make_class(Path(folder, "class"), course_sets()[lesson].file, size)
+            seconds, scores = _grade(Path(folder, "class"))
+        if scores != deserved:
+            raise RuntimeError(f"A class of {size} got wrong grades for {lesson}.")
+        times.append(seconds)
+    return f"{times[1]:.0f} s, or {times[1] / times[0]:.1f} times as long"
 
 
 def report() -> str:
-    rows, times = [], {}
-    peer = f"nbgrader {version('nbgrader')} `autograde`"
-    for title, (name, sizes) in WORK.items():
-        markers = [(peer, _nbgrader, sizes[0])]
-        markers += [("`uplift-course grade`", _grade, size) for size in sizes]
-        with TemporaryDirectory() as folder:
-            deserved = {size: _make_class(Path(folder, str(size)), name, size) for size in sizes}
-            results = [marker(Path(folder, str(size)), name) for _, marker, size in markers]
-        times[title] = [seconds for seconds, _ in results]
-        for (label, _, size), (seconds, scores) in zip(markers, results, strict=True):
-            right = sum(scores.get(student) == score for student, score in deserved[size].items())
-            rows.append(
-                {
-                    "Notebook": title,
-                    "Marker": label,
-                    "Submissions": str(size),
-                    "Seconds": f"{seconds:.1f}",
-                    "Seconds a submission": f"{seconds / size:.2f}",
-                    "Right grades": str(right),
-                }
-            )
-    on_set, on_lab = times.values()
+    rows = [_compare(lesson) for lesson in [SET, *LABS]]
+    on_set, *on_labs = (float(row["Times as fast"]) for row in rows)
     return f"""## Grading
 
-Each submission is a different copy of the notebook, with about four answers in five solved and
-no accidents. Both markers have {WORKERS} workers: nbgrader runs as {WORKERS} processes, \
-each with its own
-database and a share of the class. Times are on the clock, from one run, start-up included. `grade`
-runs in its sandbox and writes feedback; nbgrader's time covers `autograde` alone.
+A class of {STUDENTS} hands in different copies of one notebook, with about four answers in five
+solved and no accidents. Both markers have {WORKERS} workers: nbgrader {version("nbgrader")} runs \
+as {WORKERS} processes, each
+with its own database and a share of the class. Times are on the clock, from one run, start-up
+included. `grade` writes feedback too; nbgrader's time covers `autograde` alone. Wrong grades are
+counted for each of the three runs.
 
 {markdown_table(rows)}
 
-On the same submissions, `grade` is {on_set[0] / on_set[1]:.1f} times as fast as nbgrader on the \
-set, and {on_lab[0] / on_lab[1]:.1f} times on the lab.
-Ten times the class takes {on_set[2] / on_set[1]:.1f} times as long.
+In its sandbox, `grade` is {on_set} times as fast as nbgrader on the set, and {min(on_labs)} to \
+{max(on_labs)} times on the labs.
+Without the sandbox, as on macOS and Windows, each notebook does its own imports.
+Ten times the class takes {_growth(SET)}, on set {SET}. On lab {LAB[1:]} it takes {_growth(LAB)}.
 """

@@ -4,14 +4,18 @@ import csv
 import json
 import os
 import random
-import shutil
 import subprocess
+import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from zipfile import ZipFile
+
+from joblib import cpu_count
 
 from scripts.benchmarks.measure import COMMAND, markdown_table
 from scripts.notebooks import ROOT
@@ -23,6 +27,7 @@ FIRST = ["İrem", "Zoë", "José", "Wei", "Amara", "Noah", "Sara", "Omar", "Léa
 LAST = ["Kaya", "Müller", "de la Cruz", "Li", "O'Neil", "Ito", "Park", "Nowak", "Diaz", "Berg"]
 #: Who does what. Everyone else hands in each set on time, or now and then not at all.
 LATE, RESUBMITS, RENAMED, WHOLE_COURSE, SLOW = range(5)
+LOAD = 2  # programs that compete for each core
 BUSY = "import time\nend = time.process_time() + 12\nwhile time.process_time() < end: pass\n"
 
 
@@ -42,9 +47,8 @@ class Upload(NamedTuple):
         answers = [cell for cell in cells if cell["metadata"].get("nbgrader", {}).get("solution")]
         for cell in answers[: self.right]:
             cell["source"] = solved[cell["id"]]
-        if self.lesson != "L2":  # a lab takes seconds, so equal labs are left to be marked once
-            opening = BUSY if (self.student, self.lesson) == (SLOW, "04") else ""
-            answers[0]["source"] = [f"{opening}author = {self.student}\n", *answers[0]["source"]]
+        opening = BUSY if (self.student, self.lesson) == (SLOW, "04") else ""
+        answers[0]["source"] = [f"{opening}author = {self.student}\n", *answers[0]["source"]]
         return json.dumps({"cells": cells})
 
 
@@ -160,21 +164,34 @@ def term(root: Path, system: str, size: int) -> list[dict[str, str]]:
     return report
 
 
+@contextmanager
+def _load() -> Iterator[None]:
+    """Each program has its own session, since Linux may share the cores out by session."""
+    command = [sys.executable, "-c", f"import os\nwhile os.getppid() == {os.getpid()}: pass"]
+    programs = [
+        subprocess.Popen(command, start_new_session=True) for _ in range(LOAD * cpu_count())
+    ]
+    try:
+        yield
+    finally:
+        for program in programs:
+            program.kill()
+            program.wait()
+
+
 def report() -> str:
     with TemporaryDirectory() as folder:
-        canvas, moodle = Path(folder, "canvas"), Path(folder, "moodle")
-        rows = term(canvas, "Canvas", STUDENTS)
-        load = os.getloadavg()[0]
-        shutil.copytree(canvas / "marks/.marks", moodle / "marks/.marks")
-        rows += term(moodle, "Moodle", STUDENTS)
+        rows = term(Path(folder, "canvas"), "Canvas", STUDENTS)
+        with _load():
+            rows += term(Path(folder, "moodle"), "Moodle", STUDENTS)
     return f"""## A term of grading
 
 {STUDENTS} simulated students hand in set 04, then set 05 and lab 2, then set 06. Some miss a set.
 One is late, one resubmits, one changes their name in Canvas, one hands in their whole course, and
 one has an answer of 12 CPU seconds. Each week, the folder of all exports is marked into one
 `--out`. The import files go into a stand-in for the gradebook, which is compared with what was
-earned. Every set is a different notebook, but the lab has only six different copies. Moodle's run
-reuses Canvas's results. The load average was {load:.0f}, on {os.cpu_count()} cores.
+earned. Every notebook is different. Canvas's term runs on a quiet machine, and Moodle's beside
+{LOAD} busy programs for each core.
 
 {markdown_table(rows)}
 """

@@ -43,7 +43,7 @@ def test_figures_from_the_benchmarks_are_the_present_ones(page, start, end):
     quoted = re.findall(DECIMAL, text(page).partition(start)[2].partition(end)[0])
     measured = text("docs/benchmarks.md")
     headlines = re.findall(
-        r"^(?:\| (?:Held aside|X, default|X, shallow) \||On the same).*", measured, re.M
+        r"^(?:\| (?:Held aside|X, default|X, shallow) \||In its sandbox).*", measured, re.M
     )
     assert quoted and set(quoted) <= set(re.findall(DECIMAL, " ".join(headlines)))
 
