@@ -44,7 +44,7 @@ class Shell(InteractiveShell):
         while self.inbox.peek():
             self.error: BaseException | None = None
             try:
-                reply = self.obey(pickle.load(self.inbox))  # the marker itself never reads one
+                reply = self.obey(self.receive())
             except BaseException as error:
                 self.error = error
             if self.error and not isinstance(self.error, checks.CheckError):
@@ -133,7 +133,11 @@ class Shell(InteractiveShell):
     def ask(self, message: Any) -> Any:
         with self.turn:
             self.send(message)
-            return pickle.load(self.inbox)
+            return self.receive()
+
+    def receive(self) -> Any:
+        """Only this direction is a pickle. It is wrapped, so a failure leaves nothing unread."""
+        return pickle.loads(pickle.load(self.inbox))
 
 
 def _end_with(marker: int) -> None:

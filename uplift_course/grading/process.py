@@ -82,7 +82,7 @@ class Process:
         return reply
 
     def _exchange(self, message: Any) -> Any:
-        self.popen.stdin.write(pickle.dumps(message))
+        self.popen.stdin.write(pickle.dumps(pickle.dumps(message)))
         self.popen.stdin.flush()
         line = self.popen.stdout.readline(MAX_MESSAGE)
         if len(line) == MAX_MESSAGE:

@@ -41,7 +41,7 @@ def _fork_into(waiting: Process, imports: str) -> None:
 
 def _server(settings: Settings, imports: str, holder: int) -> Process:
     """This worker's fork server. It runs only the course's imports, and sees no student's work."""
-    imported, server = settings.servers.get(get_ident(), ("", None))
+    imported, server = settings.servers.get(get_ident(), (None, None))
     if imported != imports or server.cause:
         if server:
             server.close()

@@ -67,3 +67,14 @@ def test_an_existing_course_gets_the_labs_and_progress_puts_them_in_order(tmp_pa
     assert main(["progress", str(tmp_path)]) == 0
     shown = " ".join(capsys.readouterr().out.split())
     assert shown.index("06_") < shown.index(f"{lab.name} 0 of 6 not started") < shown.index("07_")
+
+
+@pytest.mark.slow
+def test_a_table_that_cannot_be_received_costs_only_its_own_cell(work, grade, page, tmp_path):
+    blocked = (
+        "from unittest.mock import patch\nwith patch.dict('sys.modules', pandas=None):\n"
+        "    lab_data('L2', 'trial')"
+    )
+    work("L2").add(blocked).save(tmp_path / "in/ana.ipynb")
+    row = grade()["ana"]
+    assert (row["status"], row["score"], page("ana").count(": Cell ")) == ("ok", "6", 1)

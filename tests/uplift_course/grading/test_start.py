@@ -1,5 +1,7 @@
 """A sandbox's Python is a fork, and is as well confined and as fresh as a new one."""
 
+import re
+
 import psutil
 import pytest
 
@@ -41,8 +43,8 @@ def test_a_fork_keeps_nothing_from_outside(lesson, work, grade, page, tmp_path, 
     with_imports(f"import os; os.open({str(tmp_path / 'private')!r}, os.O_RDONLY)", monkeypatch)
     work(lesson, solved=False).add(*CONFINED, "1 / 0", at=0).save(tmp_path / "in/ana.ipynb")
     grade()
-    assert "AssertionError" not in page("ana") and "Cell 8: ZeroDivisionError" in page("ana")
-    assert not [n for n in range(1, 8) if f"Cell {n}:" in page("ana")]
+    first_error = re.search(r"Cell \d+: \w+", page("ana"))[0]
+    assert first_error == f"Cell {len(CONFINED) + 1}: ZeroDivisionError"
 
 
 def test_a_student_leaves_nothing_for_the_next(work, grade, page, tmp_path):
