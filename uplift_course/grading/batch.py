@@ -26,7 +26,8 @@ def mark_all(notebooks: list[Notebook], store: Path, settings: Settings) -> dict
     results = {path: found for path in paths.values() if (found := _load(path))}
     waiting = {path: notebook for notebook, path in paths.items() if path not in results}
     for notebook in waiting.values():
-        prepare(course_sets()[notebook.lesson])
+        if (exercises := course_sets()[notebook.lesson]).is_started(notebook):
+            prepare(exercises)
 
     def work(path: Path) -> tuple[Path, Marked]:
         try:
