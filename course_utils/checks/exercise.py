@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 #: The arguments of one call by name, in the order of the exercise's signature.
@@ -96,6 +97,10 @@ class Step:
     hints: Sequence[str]
     errors: Mapping[str, str] = field(default_factory=dict)
     recipe: bool = False
+
+    def __post_init__(self) -> None:
+        """Draw each seed's data once: every attempt needs it for its inputs, and for its truth."""
+        object.__setattr__(self, "draws", cache(self.draws))
 
 
 Exercise = Question | Task | Step

@@ -9,8 +9,7 @@ import argparse
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
@@ -52,12 +51,10 @@ class TrialAnswer:
             return assess(step, attempt(self.function, **terms(step, seed)), seed)
 
 
-@cache
 def _step(number: str) -> Step:
-    """The step, drawing each seed's data only once."""
     step = find(number)
     assert isinstance(step, Step), f"{number} is not a Step, so it needs no trial answers"
-    return replace(step, draws=cache(step.draws))
+    return step
 
 
 def steps(lab: str) -> list[str]:

@@ -188,7 +188,6 @@ ALARM, LARGEST_GAP = 0.001, 0.1
 GAP_TOLERANCE = 0.01
 
 
-@lru_cache(maxsize=2)
 def split_draws(seed: int) -> list[Draw]:
     """Two sound files, one that lost treated rows, and two in which somebody chose the arms."""
     rng = np.random.default_rng([1, seed, 2])
@@ -373,7 +372,6 @@ def tagged(rng: np.random.Generator, changes: list[float], luck: tuple[float, fl
     return Draw({"tagged": table.astype(int)}, (truth, TAGS[keen]))
 
 
-@lru_cache(maxsize=2)
 def tag_draws(seed: int) -> list[Draw]:
     """Bonferroni needs a z of 3.23. In the file with no real tag, one passes even p < 0.01."""
     rng = np.random.default_rng([1, seed, 4])

@@ -333,7 +333,6 @@ FINAL_MODEL: dict[str, Any] = {"n_estimators": 40, "learning_rate": 0.2, "n_jobs
 ERROR_RATIO = 1.15
 
 
-@lru_cache(maxsize=2)
 def tuning_draws(seed: int) -> list[Draw]:
     """Each size's true error, when it is fitted to DR pseudo-outcomes of the whole trial."""
     draws = []
@@ -382,7 +381,6 @@ def judge_size(result: Any, truth: tuple[str, dict[int, float]]) -> Finding:
 # ---- L4.5: the winner, and its honest area
 
 
-@lru_cache(maxsize=2)
 def search_draws(seed: int) -> list[Draw]:
     """A search in which the validation set, the test set and both together have other winners."""
     rng = np.random.default_rng([4, seed, 5])
@@ -448,7 +446,6 @@ def teams(response: float, *others: float) -> dict[str, float]:
     return dict(zip(["response", *TEAMS], [response, *others], strict=True))
 
 
-@lru_cache(maxsize=2)
 def decision_draws(seed: int) -> list[Draw]:
     """Five contests. In each, one shortcut leads to another decision than the rules do."""
     rng = np.random.default_rng([4, seed, 6])

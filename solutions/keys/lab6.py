@@ -456,7 +456,6 @@ VALUE_TOLERANCE, MARGIN_TOLERANCE = 0.4, 0.2
 SLIP_TOLERANCE = 0.001
 
 
-@lru_cache(maxsize=2)
 def measuring_draws(seed: int) -> list[Draw]:
     holdout = world(seed)["holdout"]
     terms = TERMS.reindex(holdout["offer"], fill_value=0).set_axis(holdout.index)
